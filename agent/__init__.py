@@ -1,0 +1,1 @@
+"""The ways in: settings, wiring, the HTTP app and the command line."""

@@ -1,0 +1,1 @@
+"""Scores, and the tables that correct forecasts by them."""

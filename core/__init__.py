@@ -1,0 +1,1 @@
+"""Frozen types and pure maths. No I/O."""

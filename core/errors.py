@@ -1,0 +1,27 @@
+"""Every error Moorline raises on purpose. Each message is fit to show to a user."""
+
+
+class MoorlineError(Exception):
+    """The root of the tree."""
+
+
+class InvalidInput(MoorlineError, ValueError):
+    """A request, file or setting cannot be used, and `field` says which part of it."""
+
+    def __init__(self, field: str, problem: str) -> None:
+        super().__init__(f"{field}: {problem}")
+        self.field = field
+        self.problem = problem
+
+
+class SourceError(MoorlineError):
+    """An outside service gave no usable answer. `reason` never holds a URL or a key."""
+
+    def __init__(self, source: str, reason: str) -> None:
+        super().__init__(f"{source}: {reason}")
+        self.source = source
+        self.reason = reason
+
+
+class LedgerError(MoorlineError):
+    """The ledger could not be read or written."""

@@ -1,0 +1,61 @@
+"""The question being asked, whichever form it arrived in, and how it turned out."""
+
+from datetime import datetime
+from hashlib import blake2b
+
+from msgspec import Struct
+
+from core.market import Listing
+
+
+class Article(Struct, frozen=True, omit_defaults=True):
+    """Reading that came with the question."""
+
+    title: str = ""
+    url: str = ""
+    summary: str = ""
+
+
+class Event(Struct, frozen=True, omit_defaults=True):
+    """A question. Times carry a zone, and `quoted` holds the prices sent with it.
+
+    There is no field for the answer, so nothing that forecasts can see it.
+    """
+
+    title: str
+    outcomes: tuple[str, ...] = ("Yes", "No")
+    event_id: str = ""
+    event_ticker: str = ""
+    market_ticker: str = ""
+    subtitle: str = ""
+    description: str = ""
+    category: str = ""
+    rules: str = ""
+    close_time: datetime | None = None
+    as_of: datetime | None = None
+    mutually_exclusive: bool | None = None
+    venue: str = ""
+    underlying_price: float | None = None
+    sources: tuple[Article, ...] = ()
+    quoted: Listing | None = None
+
+    @property
+    def key(self) -> str:
+        """Names the real-world event, so that its snapshots and repeats count as one."""
+        name = self.event_ticker or self.market_ticker or self.event_id
+        text = f"{self.title}|{self.close_time}"
+        return name or blake2b(text.encode(), digest_size=8).hexdigest()
+
+
+class Resolution(Struct, frozen=True):
+    """Whether each decided outcome came true, by label. Void and open outcomes are absent."""
+
+    results: dict[str, bool]
+    resolved_at: datetime | None = None
+
+
+class ResolvedEvent(Struct, frozen=True):
+    """A question from history beside its answer."""
+
+    event: Event
+    resolution: Resolution

@@ -1,0 +1,18 @@
+"""Everything fetched for one forecast. With the event and parameters, it replays the answer."""
+
+from msgspec import Struct
+
+from core.market import Listing
+
+
+class Failure(Struct, frozen=True):
+    """A source that was asked and gave nothing usable."""
+
+    source: str
+    reason: str
+
+
+class Evidence(Struct, frozen=True, omit_defaults=True):
+    kalshi: Listing | None = None
+    polymarket: Listing | None = None
+    failures: tuple[Failure, ...] = ()

@@ -1,0 +1,52 @@
+"""An answer, and the record of how it was reached. Vectors follow the event's outcome order."""
+
+from datetime import datetime
+
+from msgspec import Struct
+
+from core.event import Event
+from core.evidence import Evidence, Failure
+from core.shape import Shape
+
+
+class Step(Struct, frozen=True):
+    """What one tier did, and where it left each outcome (`None` while nothing has priced it)."""
+
+    tier: str
+    note: str
+    probabilities: tuple[float | None, ...]
+
+
+class Decision(Struct, frozen=True):
+    """The chain's verdict.
+
+    `uncalibrated` is the coherent answer before any table, `sigmas` the standard error of each
+    probability, and `market` the prices that the answer is scored against.
+    """
+
+    probabilities: tuple[float, ...]
+    uncalibrated: tuple[float, ...]
+    sigmas: tuple[float, ...]
+    market: tuple[float | None, ...]
+    shape: Shape
+    path: str
+    rationale: str
+    trace: tuple[Step, ...]
+
+
+class Forecast(Struct, frozen=True, omit_defaults=True):
+    """One answered request, as the ledger keeps it.
+
+    `degraded` holds the evidence's failures, and the ledger's own if storing failed.
+    """
+
+    id: str
+    made_at: datetime
+    event: Event
+    evidence: Evidence
+    decision: Decision
+    parameters_version: str
+    code_version: str
+    seconds: float
+    degraded: tuple[Failure, ...] = ()
+    cost_usd: float = 0.0

@@ -1,0 +1,38 @@
+"""The logical constraint that an event's outcomes put on their probabilities."""
+
+from enum import StrEnum
+
+from msgspec import Struct
+
+
+class Kind(StrEnum):
+    ONE_OF = "one-of"
+    AT_MOST_ONE = "at-most-one"
+    TOP_K = "top-k"
+    LADDER = "ladder"
+    INDEPENDENT = "independent"
+
+
+class Shape(Struct, frozen=True, omit_defaults=True):
+    """A constraint and, in `reason`, a few words on how it was recognised.
+
+    `k` is how many outcomes come true under `top-k`. Each of `ladders` lists outcome indices
+    from the likeliest rung to the least; an outcome on no ladder is free.
+    """
+
+    kind: Kind
+    k: int = 1
+    ladders: tuple[tuple[int, ...], ...] = ()
+    reason: str = ""
+
+
+class Axis(Struct, frozen=True):
+    """Outcomes that are all ranges of one quantity, so that one distribution prices them.
+
+    The outcome at `indices[i]` is true when the quantity lies between `lows[i]` and `highs[i]`,
+    which may be infinite. The cuts are continuous: "79° to 80°" runs from 78.5 to 80.5.
+    """
+
+    indices: tuple[int, ...]
+    lows: tuple[float, ...]
+    highs: tuple[float, ...]

@@ -1,0 +1,29 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
+settings.load_profile("seeded")
+
+SHARED = Path(__file__).parents[2] / "shared"
+
+
+@pytest.fixture(scope="session")
+def shared():
+    """The folder of recordings and replay sets, which may not be redistributed."""
+    if not SHARED.is_dir():
+        pytest.skip("needs ../shared")
+    return SHARED
+
+
+@pytest.fixture(autouse=True)
+def isolated(monkeypatch, tmp_path):
+    """Keep the developer's settings, keys and ledger out of every test, and stay offline."""
+    for name in list(os.environ):
+        if name.startswith("MOORLINE_") or name.endswith("_API_KEY"):
+            monkeypatch.delenv(name)
+    monkeypatch.setenv("MOORLINE_HOME", str(tmp_path / "home"))
+    monkeypatch.setenv("MOORLINE_SOURCES", "none")
+    monkeypatch.chdir(tmp_path)

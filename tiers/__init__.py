@@ -1,0 +1,1 @@
+"""The chain of pure tiers, and the engine that fetches their evidence."""
