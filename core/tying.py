@@ -1,0 +1,128 @@
+"""Which market of a book each outcome of a question is. No match is better than a wrong one."""
+
+import re
+
+from core.event import Event
+from core.labels import fold, is_yes_no, match_labels, pair_equal, words, yes_index
+from core.market import Book, Listing, Tie
+
+# A question that adds one of these to a market's own wording asks something else.
+_TWIST = re.compile(
+    r"\b(?:not|wont|never|neither|fails?|loses?|lost|miss|besides|other|except|against|by"
+    r"|over|under|above|below|more|less|fewer|least|most|or|last|eliminated|relegated)\b"
+)
+_SUBJECT = re.compile(r"(?:will|if) (.{1,80}?) (?:wins?|beats?|defeats?)\b")
+
+
+def tie(event: Event, book: Book) -> Listing | None:
+    """Tie each outcome to its own market, or return `None` when none has one."""
+    outcomes = event.outcomes
+    if is_yes_no(outcomes):
+        yes, no = _yes_and_no(event, book)
+        ties: tuple[Tie | None, ...] = (yes, no) if yes_index(outcomes) == 0 else (no, yes)
+    elif len(outcomes) == 1 and fold(outcomes[0]) in ("yes", "no"):
+        ties = (_yes_and_no(event, book)[fold(outcomes[0]) == "no"],)
+    else:
+        ties = tuple(None if index is None else Tie(index) for index in _by_label(outcomes, book))
+        if ties == (None,) and _is_own_sole_market(event, book):
+            ties = (Tie(0),)
+    return Listing(book, ties) if any(found is not None for found in ties) else None
+
+
+def _by_label(outcomes: tuple[str, ...], book: Book) -> list[int | None]:
+    found = list(match_labels(outcomes, [market.label for market in book.markets]))
+    for name_of in (_ticker, _ticker_suffix):
+        if None not in found:
+            break
+        taken = set(found)
+        left = {i: outcomes[i] for i, index in enumerate(found) if index is None}
+        right = {j: name_of(market.id) for j, market in enumerate(book.markets) if j not in taken}
+        for i, j in pair_equal(left, right, fold):
+            found[i] = j
+    return found
+
+
+def _ticker(market_id: str) -> str:
+    return market_id if "-" in market_id or not market_id.isdigit() else ""
+
+
+def _ticker_suffix(market_id: str) -> str:
+    """ "MIL" of "KXMLBGAME-26JUL10MILPIT-MIL". A bare number is a rung's code, not its value."""
+    suffix = market_id.rpartition("-")[2]
+    return suffix if suffix[:1].isalpha() else ""
+
+
+def _is_own_sole_market(event: Event, book: Book) -> bool:
+    if len(book.markets) != 1 or _asks_for_a_sibling(event, book):
+        return False
+    tickers = {event.market_ticker.upper(), event.event_ticker.upper()} - {""}
+    return not tickers.isdisjoint((book.id.upper(), book.markets[0].id.upper()))
+
+
+def _asks_for_a_sibling(event: Event, book: Book) -> bool:
+    """Whether the event's ticker is that of a market of this book which the book leaves out."""
+    ticker = event.market_ticker.upper()
+    return (
+        bool(book.id)
+        and ticker.startswith(f"{book.id.upper()}-")
+        and all(market.id and market.id.upper() != ticker for market in book.markets)
+    )
+
+
+def _yes_and_no(event: Event, book: Book) -> tuple[Tie | None, Tie | None]:
+    labels = [market.label.strip().lower() for market in book.markets]
+    yes = labels.index("yes") if "yes" in labels else None
+    no = labels.index("no") if "no" in labels else None
+    ticker = event.market_ticker.upper()
+    named = [i for i, market in enumerate(book.markets) if ticker and market.id.upper() == ticker]
+    if named and named[0] not in (yes, no):
+        yes, no = named[0], None
+    elif yes is None and no is None and not _asks_for_a_sibling(event, book):
+        yes = 0 if len(labels) == 1 else _named_in_text(event, book)
+    return _own_or_flipped(yes, no), _own_or_flipped(no, yes)
+
+
+def _own_or_flipped(own: int | None, opposite: int | None) -> Tie | None:
+    if own is not None:
+        return Tie(own)
+    return None if opposite is None else Tie(opposite, flipped=True)
+
+
+def _named_in_text(event: Event, book: Book) -> int | None:
+    """The one market that a yes/no question is about, going by its words."""
+    labels = [market.label for market in book.markets]
+    phrases = [_phrase(label) for label in labels]
+    own_wording = f"{book.title} {book.rules}"
+    if event.subtitle and phrases.count(_phrase(event.subtitle)) == 1:
+        index = phrases.index(_phrase(event.subtitle))
+        return None if _is_twisted(event.title, f"{labels[index]} {own_wording}") else index
+    for text in (event.title, event.rules):
+        subject = _SUBJECT.match(fold(text))
+        named = _mentioned(phrases, _phrase(subject[1] if subject else text))
+        if len(named) == 1:
+            twisted = _is_twisted(event.title, f"{labels[named[0]]} {own_wording}")
+            return None if twisted else named[0]
+    return None
+
+
+def _phrase(text: str) -> str:
+    return f" {' '.join(words(text[:1000]))} "
+
+
+def _mentioned(phrases: list[str], text: str) -> list[int]:
+    """Longest first, so that "New York City" is not also a mention of "New York"."""
+    named = []
+    for index in sorted(range(len(phrases)), key=lambda i: -len(phrases[i])):
+        phrase = phrases[index]
+        # A bare number or letter turns up in any sentence.
+        if phrase in text and sum(map(str.isalpha, phrase)) > 1:
+            named += [i for i, other in enumerate(phrases) if other == phrase]
+            text = text.replace(phrase, " | ")
+            if len(named) > 1:
+                break
+    return named
+
+
+def _is_twisted(question: str, market_wording: str) -> bool:
+    asked, listed = (set(_TWIST.findall(_phrase(text))) for text in (question, market_wording))
+    return not asked <= listed
