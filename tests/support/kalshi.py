@@ -1,0 +1,125 @@
+"""A fake Kalshi on loopback, and builders for made-up events in its wire format.
+
+cup = event("KXCUP-27", [market("KXCUP-27-A", "Avon", 0.6, 0.62)], exclusive=True)
+async with FakeKalshi([cup]) as kalshi:
+    Kalshi(web, url=kalshi.url)
+"""
+
+from aiohttp import web
+
+from tests.support.loopback import Loopback
+
+CUTOFF = "2026-10-01T00:00:00Z"
+
+
+def market(ticker, label="Yes", bid=0.4, ask=0.42, *, last=None, volume=5000, size=200, **fields):
+    """An open market. `fields` are wire fields, and replace the defaults."""
+    return {
+        "ticker": ticker,
+        "market_type": "binary",
+        "title": f"Will it be {label}?",
+        "yes_sub_title": label,
+        "no_sub_title": label,
+        "rules_primary": f"If it is {label}, then the market resolves to Yes.",
+        "status": "active",
+        "result": "",
+        "yes_bid_dollars": f"{bid:.4f}",
+        "yes_ask_dollars": f"{ask:.4f}",
+        "no_bid_dollars": f"{1 - ask:.4f}",
+        "no_ask_dollars": f"{1 - bid:.4f}",
+        "last_price_dollars": f"{(bid + ask) / 2 if last is None else last:.4f}",
+        "yes_bid_size_fp": f"{size if bid > 0 else 0:.2f}",
+        "yes_ask_size_fp": f"{size if ask < 1 else 0:.2f}",
+        "volume_fp": f"{volume:.2f}",
+        "volume_24h_fp": f"{volume / 5:.2f}",
+        "open_time": "2026-12-01T00:00:00Z",
+        "close_time": "2099-01-15T00:00:00Z",
+        "expected_expiration_time": "2099-01-01T00:00:00Z",
+        **fields,
+    }
+
+
+def settled(ticker, label, result, *, at="2026-12-20T00:00:00Z", **fields):
+    """A finalized market. One settled before `CUTOFF` is served from the archive only."""
+    final = {"status": "finalized", "result": result, "settlement_ts": at, "close_time": at}
+    return market(ticker, label, 0, 1, **{"last": 0.5, **final, **fields})
+
+
+def event(ticker, markets, *, title="Who will win?", exclusive=False, **fields):
+    return {
+        "event_ticker": ticker,
+        "series_ticker": ticker.split("-")[0],
+        "title": title,
+        "sub_title": "",
+        "category": "Sports",
+        "mutually_exclusive": exclusive,
+        "markets": [{"event_ticker": ticker, **row} for row in markets],
+        **fields,
+    }
+
+
+class FakeKalshi(Loopback):
+    """`page_size` caps every list, and `ignored` names the filters to disregard.
+
+    An entry in `routes` overrides the reply for its path.
+    """
+
+    prefix = "/trade-api/v2"
+
+    def __init__(self, events=(), *, cutoff=CUTOFF, page_size=1000, ignored=(), **options):
+        super().__init__(**options)
+        self.cutoff = cutoff
+        self.page_size = page_size
+        self.ignored = ignored
+        self.events, self.live, self.archive = {}, {}, {}
+        self.add(*events)
+
+    def add(self, *events):
+        for row in events:
+            self.events[row["event_ticker"]] = row
+            for child in row["markets"]:
+                is_old = (child.get("settlement_ts") or self.cutoff) < self.cutoff
+                (self.archive if is_old else self.live)[child["ticker"]] = child
+
+    def answer(self, request):
+        if request.path in self.routes:
+            return super().answer(request)
+        query = {name: value for name, value in request.query.items() if name not in self.ignored}
+        nested = query.get("with_nested_markets") == "true"
+        match request.path.strip("/").split("/"):
+            case ["events"]:
+                return self._page("events", self.events, query, lambda e: self._event(e, nested))
+            case ["events", ticker] if ticker in self.events:
+                row = self.events[ticker]
+                beside = [] if nested else self._event(row, nested=True)["markets"]
+                return {"event": self._event(row, nested), "markets": beside}
+            case ["markets"]:
+                return self._page("markets", self.live, query)
+            case ["markets", ticker] if ticker in self.live:
+                return {"market": self.live[ticker]}
+            case ["historical", "markets"]:
+                return self._page("markets", self.archive, query)
+            case ["historical", "markets", ticker] if ticker in self.archive:
+                return {"market": self.archive[ticker]}
+            case ["historical", "cutoff"]:
+                return {"market_settled_ts": self.cutoff}
+        return None
+
+    def _event(self, row, nested):
+        bare = {name: value for name, value in row.items() if name != "markets"}
+        live = [child for child in row["markets"] if child["ticker"] in self.live]
+        return {**bare, "markets": live} if nested else bare
+
+    def _page(self, name, table, query, show=lambda row: row):
+        limit = int(query.get("limit", 100))
+        if limit > (200 if name == "events" else 1000):
+            return web.json_response({"error": {"code": "bad_request"}}, status=400)
+        # Kalshi promises no order, so the reverse of the one asked for will do.
+        tickers = query["tickers"].split(",")[::-1] if "tickers" in query else table
+        rows = [table[ticker] for ticker in tickers if ticker in table]
+        if "event_ticker" in query:
+            rows = [row for row in rows if row["event_ticker"] == query["event_ticker"]]
+        start = int(query.get("cursor") or 0)
+        end = start + min(limit, self.page_size)
+        cursor = str(end) if end < len(rows) else ""
+        return {name: [show(row) for row in rows[start:end]], "cursor": cursor}
