@@ -1,0 +1,89 @@
+"""Precision, recall and speed of the question matcher on labelled Kalshi/Polymarket pairs.
+
+Usage: python benchmarks/matcher.py FILE [--errors]
+"""
+
+import argparse
+import gzip
+import zlib
+from datetime import datetime
+from pathlib import Path
+from time import perf_counter
+
+import msgspec
+from scipy.stats import binomtest
+
+from core.matching import Question, Verdict, compare
+
+
+class Pair(msgspec.Struct, frozen=True):
+    kalshi_id: str
+    kalshi_title: str
+    polymarket_title: str
+    same_question: bool
+    inverted: bool = False
+    kalshi_subtitle: str | None = None
+    kalshi_close_time: datetime | None = None
+    polymarket_close_time: datetime | None = None
+
+    @property
+    def held_out(self) -> bool:
+        """Whole series fall on one side, as a series repeats one wording."""
+        return zlib.crc32(self.kalshi_id.split("-")[0].encode()) % 2 == 1
+
+    @property
+    def truth(self) -> Verdict:
+        if not self.same_question:
+            return Verdict.DIFFERENT
+        return Verdict.INVERTED if self.inverted else Verdict.SAME
+
+    def judge(self) -> Verdict:
+        return compare(
+            Question(f"{self.kalshi_title} {self.kalshi_subtitle or ''}", self.kalshi_close_time),
+            Question(self.polymarket_title, self.polymarket_close_time),
+        )
+
+
+def share(hits: int, total: int) -> str:
+    if not total:
+        return "n/a"
+    low, high = binomtest(hits, total).proportion_ci(method="wilson")
+    return f"{hits / total:.3f} ({hits}/{total}, 95% {low:.3f}-{high:.3f})"
+
+
+def report(name: str, judged: list[tuple[Pair, Verdict]]) -> None:
+    claimed = [(pair, verdict) for pair, verdict in judged if verdict != Verdict.DIFFERENT]
+    right = sum(verdict == pair.truth for pair, verdict in claimed)
+    same = sum(pair.same_question for pair, _ in judged)
+    print(
+        f"{name:<12}{len(judged):>4} pairs  "
+        f"precision {share(right, len(claimed))}  recall {share(right, same)}"
+    )
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("file", type=Path, help="JSON Lines, gzipped if it ends in .gz")
+    parser.add_argument("--errors", action="store_true", help="list the pairs judged wrongly")
+    args = parser.parse_args()
+    data = args.file.read_bytes()
+    lines = gzip.decompress(data) if args.file.suffix == ".gz" else data
+    pairs = msgspec.json.Decoder(Pair).decode_lines(lines)
+
+    start = perf_counter()
+    judged = [(pair, pair.judge()) for pair in pairs]
+    seconds = perf_counter() - start
+
+    report("development", [row for row in judged if not row[0].held_out])
+    report("held out", [row for row in judged if row[0].held_out])
+    report("all", judged)
+    print(f"{seconds / len(pairs) * 1e6:.0f} microseconds a pair")
+    for pair, verdict in judged:
+        if args.errors and verdict != pair.truth:
+            print(
+                f"{verdict}, labelled {pair.truth}: {pair.kalshi_title} | {pair.polymarket_title}"
+            )
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,145 @@
+"""The words that venues use for the same thing, and those that change nothing or everything."""
+
+
+def word_set(text: str) -> frozenset[str]:
+    return frozenset(text.split())
+
+
+# Each meaning, then its spellings with plurals dropped. A meaning may take several words.
+_SPELLINGS = {
+    "win": "won|winner|winning|victory|be elected|finish first|finish 1st|come first|"
+    "finish in 1st place|finish in first place|win the most seat|win most seat|win control",
+    "win any": "win a|win an",
+    "win house": "control the house",
+    "win senate": "control the senate",
+    "democrat nomination": "democratic primary",
+    "republican nomination": "republican primary|gop primary",
+    "qualify playoff": "make the playoff|make the postseason|qualify for the postseason",
+    "win championship": "champion|title",
+    "win nomination": "nominee",
+    "win nba championship": "nba final|pro basketball final",
+    "win nhl championship": "stanley cup|stanley cup final",
+    "win nfl championship": "super bowl",
+    "win mlb championship": "world series",
+    "championship": "championship series",
+    "champions league": "champion league|uefa champion league|ucl",
+    "premier league": "epl|english premier league",
+    "world cup": "fifa world cup|men world cup|soccer world cup",
+    "mlb": "pro baseball|major league baseball",
+    "nba": "pro basketball",
+    "nfl": "pro football",
+    "nhl": "pro hockey",
+    "wnba": "women pro basketball",
+    "al": "american league",
+    "nl": "national league",
+    "mvp": "most valuable player",
+    "oscar": "academy award",
+    "women": "female|womens",
+    "beat": "defeat",
+    "democrat": "democratic|dem",
+    "republican": "gop",
+    "governor": "governorship|gubernatorial",
+    "lieutenant": "lt",
+    "president": "presidential|presidency",
+    "mayor": "mayoral|mayorship",
+    "prime minister": "pm",
+    "parliament": "parliamentary",
+    "house": "house of representative",
+    "chair": "chairman|chairperson",
+    "fed": "federal reserve|fomc",
+    "rate": "interest rate",
+    "cut": "decrease|reduce",
+    "hike": "increase|raise",
+    "no change": "unchanged",
+    "hit": "reach|touch|reached|touched",
+    "dip": "fall|drop",
+    "close": "closing|closed",
+    "leave": "depart|exit|be out|out as",
+    "release": "released|come out",
+    "arrest": "arrested",
+    "pardon": "pardoned|receive a pardon",
+    "ipo": "go public",
+    "buy": "acquire|purchase",
+    "yoy": "year over year",
+    "mom": "month over month",
+    "qoq": "quarter over quarter",
+    "1st": "first",
+    "2nd": "second",
+    "3rd": "third",
+    "4th": "fourth",
+    "bitcoin": "btc",
+    "ethereum": "eth|ether",
+    "solana": "sol",
+    "dogecoin": "doge",
+    "sp500": "s&p 500|s&p|spx",
+    "trump": "donald trump|donald j trump|president trump",
+    "us": "usa|united state",
+    "uk": "united kingdom|britain|british",
+    "nyc": "new york city",
+    "turkey": "turkiye|turkish",
+    "czechia": "czech republic|czech",
+    "france": "french",
+    "germany": "german",
+    "spain": "spanish",
+    "italy": "italian",
+    "china": "chinese",
+    "japan": "japanese",
+    "canada": "canadian",
+    "mexico": "mexican",
+    "brazil": "brazilian",
+    "argentina": "argentine|argentinian",
+    "colombia": "colombian",
+    "peru": "peruvian",
+    "chile": "chilean",
+    "venezuela": "venezuelan",
+    "russia": "russian",
+    "ukraine": "ukrainian",
+    "israel": "israeli",
+    "iran": "iranian",
+    "india": "indian",
+    "australia": "australian",
+    "korea": "korean",
+    "hungary": "hungarian",
+    "poland": "polish",
+    "sweden": "swedish",
+    "portugal": "portuguese",
+    "netherland": "dutch",
+    "not": "never|fail to|cannot|wont|doesnt|isnt",
+    "vs": "v|versus",
+}
+MEANINGS = {
+    tuple(spelling.split()): tuple(meaning.split())
+    for meaning, spellings in _SPELLINGS.items()
+    for spelling in spellings.split("|")
+}
+CANONICAL = word_set(" ".join(_SPELLINGS))
+
+FILLER = word_set(
+    "will would the a an be is are was been being of in on at for to as by there do does did "
+    "have has get it its their his her this that who what which when where how many much s"
+)
+NEGATIONS = word_set("not no")
+
+# Words that one venue writes and another leaves understood.
+UNDERSTOOD = word_set("us price person officially index")
+UNDERSTOOD_IN_CONTESTS = word_set(
+    "election race seat party next award trophy team tournament general midterm season"
+)
+UNDERSTOOD_LEAGUES = word_set("mlb nba nfl nhl")
+UNDERSTOOD_OF_A_LEVEL = word_set("close value level trade")
+
+ELECTORAL = word_set(
+    "election nomination primary house senate governor president mayor parliament democrat "
+    "republican race"
+)
+TOUCHING = word_set("hit dip high low highest lowest ever anytime any peak maximum minimum")
+WEATHER = word_set("temperature temp fahrenheit celsius rain snow precipitation snowfall rainfall")
+LEAGUES = word_set("wnba nba nfl nhl mlb mls ncaa atp wta ufc")
+
+# What is said of people and teams, whose names are often shortened.
+PERSONAL = word_set("win lead resign leave arrest pardon nominate visit run qualify retire")
+# A name with one of these added is somebody else.
+QUALIFIERS = word_set(
+    "jr sr ii iii b u21 u23 state tech a&m north south east west northern southern eastern "
+    "western central new women academy reserve junior youth and or"
+)
