@@ -125,7 +125,7 @@ def _shortenings(shorts: dict[int, Words], longs: dict[int, Words]) -> Iterator[
         group = groups.get(_qualifiers(short))
         if short and group is not None:
             found = set.intersection(*sorted((holders[group][word] for word in short), key=len))
-            # A label with this many candidates is matched to none, and so vague that it is no rival.
+            # A label with more candidates is too vague to match, or to be another's rival.
             if len(found) <= _MOST_CANDIDATES:
                 yield from ((position, other) for other in found)
 
