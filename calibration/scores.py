@@ -1,0 +1,176 @@
+"""Scoring rules, as Prophet Arena applies them.
+
+Every outcome is its own yes/no question. A loss is averaged over a forecast's outcomes, then
+over an event's forecasts, then over events, so neither many outcomes nor many snapshots give an
+event more weight.
+"""
+
+from collections.abc import Iterable, Sequence
+from itertools import chain
+
+import numpy as np
+from msgspec import Struct
+from numpy.typing import NDArray
+
+from core.event import ResolvedEvent
+
+BINS = 10
+CONFIDENCE = 0.95
+LOG_LOSS_FLOOR = 1e-6  # Keeps one certain, wrong answer from making the mean infinite.
+
+Floats = NDArray[np.float64]
+
+
+class Cell(Struct, frozen=True):
+    """One forecast beside what happened. `None` is an undecided result, or no price."""
+
+    event_key: str
+    probabilities: Sequence[float]
+    results: Sequence[bool | None]
+    market: Sequence[float | None]
+
+    @classmethod
+    def of(
+        cls, past: ResolvedEvent, probabilities: Sequence[float], market: Sequence[float | None]
+    ) -> "Cell":
+        results = [past.resolution.results.get(label) for label in past.event.outcomes]
+        return cls(past.event.key, probabilities, results, market)
+
+
+class Skill(Struct, frozen=True):
+    """Our Brier score beside a baseline's on the same outcomes.
+
+    `gain` is baseline - ours, which the arena calls skill. `skill` is 1 - ours / baseline, and
+    `interval` its 95% range. One event gives no error or interval; a perfect baseline, no skill.
+    """
+
+    events: int
+    brier: float
+    baseline_brier: float
+    gain: float
+    gain_error: float | None
+    skill: float | None
+    interval: tuple[float, float] | None
+
+
+class Bin(Struct, frozen=True):
+    """The probabilities from `low` up to `high`: their mean, and how often they came true."""
+
+    low: float
+    high: float
+    count: int
+    forecast: float
+    observed: float
+
+
+class Scores(Struct, frozen=True):
+    """`against_market` covers quoted outcomes; `against_uniform`, forecasts with no quote."""
+
+    events: int
+    forecasts: int
+    brier: float
+    log_loss: float
+    ece: float
+    against_market: Skill | None
+    against_uniform: Skill | None
+    reliability: tuple[Bin, ...]
+
+
+class _Outcomes:
+    """Every outcome of many cells, laid end to end. NaN stands for `None`."""
+
+    def __init__(self, cells: Sequence[Cell]) -> None:
+        self.sizes = np.array([len(cell.probabilities) for cell in cells], dtype=np.intp)
+        self.cell = np.repeat(np.arange(len(cells)), self.sizes)
+        self.event_of_cell = np.unique([cell.event_key for cell in cells], return_inverse=True)[1]
+        self.p = _joined(cell.probabilities for cell in cells)
+        self.y = _joined(cell.results for cell in cells)
+        self.market = _joined(cell.market for cell in cells)
+
+    def count_by_cell(self, chosen: NDArray[np.bool_]) -> NDArray[np.intp]:
+        return np.bincount(self.cell[chosen], minlength=len(self.sizes))
+
+    def mean_by_event(self, losses: Floats, chosen: NDArray[np.bool_]) -> Floats:
+        """For each event with a chosen outcome, the mean over its cells of their mean loss."""
+        cells, by_cell = _group_means(self.cell[chosen], losses[chosen])
+        return _group_means(self.event_of_cell[cells], by_cell)[1]
+
+    def against(self, baseline: Floats, chosen: NDArray[np.bool_]) -> Skill | None:
+        if not chosen.any():
+            return None
+        ours = self.mean_by_event((self.p - self.y) ** 2, chosen)
+        return skill(ours, self.mean_by_event((baseline - self.y) ** 2, chosen))
+
+
+def score(cells: Sequence[Cell]) -> Scores | None:
+    """All the scores of a set of forecasts, or `None` if none has a decided outcome."""
+    outcomes = _Outcomes(cells)
+    p, y = outcomes.p, outcomes.y
+    decided = ~np.isnan(y)
+    if not decided.any():
+        return None
+    quoted = decided & ~np.isnan(outcomes.market)
+    unpriced = decided & (outcomes.count_by_cell(quoted) == 0)[outcomes.cell]
+    uniform = 1 / np.maximum(outcomes.sizes, 2)[outcomes.cell]  # A lone label is a yes or a no.
+    briers = outcomes.mean_by_event((p - y) ** 2, decided)
+    surprise = -np.log(np.maximum(np.where(y == 1, p, 1 - p), LOG_LOSS_FLOOR))
+    bins = reliability(p[decided], y[decided])
+    return Scores(
+        events=len(briers),
+        forecasts=int(np.count_nonzero(outcomes.count_by_cell(decided))),
+        brier=float(briers.mean()),
+        log_loss=float(outcomes.mean_by_event(surprise, decided).mean()),
+        ece=sum(b.count * abs(b.forecast - b.observed) for b in bins) / int(decided.sum()),
+        against_market=outcomes.against(outcomes.market, quoted),
+        against_uniform=outcomes.against(uniform, unpriced),
+        reliability=bins,
+    )
+
+
+def skill(ours: Floats, baseline: Floats) -> Skill:
+    """Compare two Brier scores given event by event.
+
+    With r = mean(ours) / mean(baseline), the delta method gives r the standard error of
+    (ours - r * baseline) / mean(baseline). The interval is Student's t on events - 1 degrees.
+    """
+    from scipy.special import stdtrit
+
+    events, brier, baseline_brier = len(ours), float(ours.mean()), float(baseline.mean())
+    gain_error = _standard_error(baseline - ours) if events > 1 else None
+    value = interval = None
+    if baseline_brier > 0:
+        ratio = brier / baseline_brier
+        value = 1 - ratio
+        if events > 1:
+            error = _standard_error(ours - ratio * baseline) / baseline_brier
+            margin = float(stdtrit(events - 1, (1 + CONFIDENCE) / 2)) * error
+            interval = (value - margin, min(value + margin, 1.0))
+    return Skill(events, brier, baseline_brier, baseline_brier - brier, gain_error, value, interval)
+
+
+def reliability(p: Floats, y: Floats) -> tuple[Bin, ...]:
+    """Pool probabilities into equal bins, leaving out the empty ones."""
+    # Rounding first keeps 0.3, which is just under 3/10 as a float, in the bin that starts there.
+    index = np.minimum(np.round(p * BINS, 9).astype(np.intp), BINS - 1)
+    counts = np.bincount(index)
+    filled, forecasts = _group_means(index, p)
+    observed = _group_means(index, y)[1]
+    return tuple(
+        Bin(i / BINS, (i + 1) / BINS, int(counts[i]), float(forecast), float(rate))
+        for i, forecast, rate in zip(filled.tolist(), forecasts, observed, strict=True)
+    )
+
+
+def _joined(vectors: Iterable[Sequence[float | None]]) -> Floats:
+    return np.array(list(chain.from_iterable(vectors)), dtype=np.float64)
+
+
+def _group_means(groups: NDArray[np.intp], values: Floats) -> tuple[NDArray[np.intp], Floats]:
+    """The groups that have members, and the mean value in each."""
+    counts = np.bincount(groups)
+    filled = np.flatnonzero(counts)
+    return filled, np.asarray(np.bincount(groups, values)[filled] / counts[filled], np.float64)
+
+
+def _standard_error(values: Floats) -> float:
+    return float(values.std(ddof=1) / np.sqrt(len(values)))

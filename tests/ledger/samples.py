@@ -1,0 +1,33 @@
+from datetime import UTC, datetime
+
+from core.event import Event
+from core.evidence import Evidence, Failure
+from core.forecast import Decision, Forecast, Step
+from core.market import Book, Listing, Market, Quote, Tie
+from core.shape import Kind, Shape
+
+
+def forecast(id, title="Will it snow in Tromsø?"):
+    market = Market("Yes", Quote(0.4, 0.44, volume=900), id="KXSNOW-T1")
+    listing = Listing(Book("kalshi", (market,), id="KXSNOW"), (Tie(0), Tie(0, flipped=True)))
+    failures = (Failure("polymarket", "timed out"),)
+    return Forecast(
+        id=id,
+        made_at=datetime(2026, 3, 1, 12, tzinfo=UTC),
+        event=Event(title),
+        evidence=Evidence(kalshi=listing, failures=failures),
+        decision=Decision(
+            probabilities=(0.41, 0.59),
+            uncalibrated=(0.42, 0.58),
+            sigmas=(0.02, 0.02),
+            market=(0.42, 0.58),
+            shape=Shape(Kind.ONE_OF, reason="yes or no"),
+            path="kalshi-anchor",
+            rationale="Kalshi trades at 42%.",
+            trace=(Step("quote", "Read the book.", (0.42, None)),),
+        ),
+        parameters_version="fitted-1",
+        code_version="0.1.0",
+        seconds=0.05,
+        degraded=failures,
+    )
