@@ -1,0 +1,13 @@
+#!/usr/bin/env bash
+# Sets up .venv if need be, then runs every check. Arguments go to pytest.
+set -euo pipefail
+# shellcheck source=scripts/setup.sh
+source "$(dirname "$0")/setup.sh"
+
+set_up requirements-dev.lock
+cd "$ROOT"
+ruff check .
+ruff format --check .
+mypy
+lint-imports
+pytest --numprocesses auto "$@"

@@ -1,0 +1,62 @@
+"""The chain: a pure function from an event and its evidence to a decision."""
+
+from core.estimate import Estimates
+from core.event import Event
+from core.evidence import Evidence
+from core.forecast import Decision, Step
+from core.parameters import Parameters
+from tiers.anchor import tail_anchor
+from tiers.base_rate import base_rate
+from tiers.book import book
+from tiers.case import Case, Tier, open_case
+from tiers.coherence import coherence
+from tiers.guardrail import guardrail
+from tiers.long_shots import long_shots
+from tiers.polymarket import polymarket
+from tiers.quote import quote
+from tiers.rationale import rationale
+from tiers.shrinkage import shrinkage
+
+TIERS: dict[str, Tier] = {
+    "quote": quote,
+    "book": book,
+    "tail-anchor": tail_anchor,
+    "polymarket": polymarket,
+    "shrinkage": shrinkage,
+    "long-shots": long_shots,
+    "guardrail": guardrail,
+    "base-rate": base_rate,
+    "coherence": coherence,
+}
+
+
+def decide(event: Event, evidence: Evidence, parameters: Parameters) -> Decision:
+    case = open_case(event, evidence, parameters)
+    estimates: Estimates = (None,) * len(event.outcomes)
+    path, trace = "", []
+    for name, tier in TIERS.items():
+        if move := tier(case, estimates):
+            estimates, path = move.estimates, move.path or path
+            trace.append(Step(name, move.note, tuple([e.p if e else None for e in estimates])))
+    probabilities = tuple(estimate.p for estimate in estimates if estimate)
+    return Decision(
+        probabilities=probabilities,
+        uncalibrated=probabilities,
+        sigmas=tuple(estimate.sigma for estimate in estimates if estimate),
+        market=_market_prices(case),
+        shape=case.shape,
+        path=f"multi-outcome-{path}" if len(event.outcomes) > 2 else path,
+        rationale=rationale(case, probabilities, trace),
+        trace=tuple(trace),
+    )
+
+
+def _market_prices(case: Case) -> tuple[float | None, ...]:
+    """The prices to be scored against: the asker's own first. A settled market has none."""
+    listing = case.event.quoted or case.evidence.kalshi or case.evidence.polymarket
+    if listing is None:
+        return (None,) * len(case.event.outcomes)
+    return tuple(
+        quote.price if quote and result is None else None
+        for quote, result in zip(listing.quotes(), listing.results(), strict=True)
+    )

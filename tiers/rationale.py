@@ -1,0 +1,40 @@
+"""The answer and its reasons, in a few sentences."""
+
+from collections.abc import Sequence
+from heapq import nlargest
+
+from core.forecast import Step
+from core.labels import is_yes_no, yes_index
+from tiers.case import Case
+from tiers.wording import percent
+
+_LEADERS = 3
+_WORTH_TELLING = 0.005
+# Tiers that only adjust are left to the trace unless they moved something visibly.
+_ADJUSTMENTS = frozenset({"book", "shrinkage", "long-shots", "coherence"})
+
+
+def rationale(case: Case, probabilities: Sequence[float], trace: Sequence[Step]) -> str:
+    reasons = [
+        step.note
+        for i, step in enumerate(trace)
+        if step.tier not in _ADJUSTMENTS or _moved(trace[i - 1], step)
+    ]
+    failures = [f"No answer from {f.source} ({f.reason})." for f in case.evidence.failures]
+    return " ".join([_headline(case.event.outcomes, probabilities), *reasons, *failures])
+
+
+def _headline(labels: Sequence[str], probabilities: Sequence[float]) -> str:
+    if is_yes_no(labels) and (yes := yes_index(labels)) is not None:
+        leaders = [yes]
+    else:
+        leaders = nlargest(_LEADERS, range(len(labels)), key=probabilities.__getitem__)
+    chances = ", ".join(f"{labels[i].strip()}: {percent(probabilities[i])}" for i in leaders)
+    return f"Likeliest are {chances}." if len(labels) > _LEADERS else f"{chances}."
+
+
+def _moved(before: Step, after: Step) -> bool:
+    return any(
+        new is not None and (old is None or abs(new - old) >= _WORTH_TELLING)
+        for old, new in zip(before.probabilities, after.probabilities, strict=True)
+    )

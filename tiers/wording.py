@@ -1,0 +1,28 @@
+"""Phrases for notes and rationales."""
+
+from core.estimate import Estimates
+
+_NOTICEABLE = 5e-4
+
+
+def percent(p: float) -> str:
+    """A probability that reads as 0% or 100% only when it is."""
+    if 0 < p < 0.001:
+        return "under 0.1%"
+    if 0.999 < p < 1:
+        return "over 99.9%"
+    return f"{p:.0%}" if 0.095 <= p <= 0.905 or p in (0, 1) else f"{p:.1%}"
+
+
+def some(count: int, of: int) -> str:
+    """Like "2 of 5 outcomes"."""
+    if count < of:
+        return f"{count} of {of} outcomes"
+    return {1: "the outcome", 2: "both outcomes"}.get(of, f"all {of} outcomes")
+
+
+def largest_move(before: Estimates, after: Estimates) -> str:
+    """Like "by up to 1.2 points"."""
+    moves = (abs(a.p - b.p) for a, b in zip(before, after, strict=True) if a and b)
+    largest = max(moves, default=0.0)
+    return f"by up to {100 * largest:.1f} points" if largest >= _NOTICEABLE else "very slightly"
