@@ -1,0 +1,63 @@
+from pathlib import Path
+
+import pytest
+
+from agent.settings import SOURCES, load_settings
+from core.errors import InvalidInput
+
+
+def test_defaults_use_every_source_at_its_own_address(monkeypatch):
+    monkeypatch.delenv("MOORLINE_SOURCES")
+    monkeypatch.setenv("MOORLINE_TOKEN", " ")
+    settings = load_settings()
+    assert all(settings.uses(name) and settings.url(name) is None for name in SOURCES)
+    assert (settings.token, settings.deadline_s, settings.dns) == (None, 25, [])
+
+
+def test_a_dotenv_saved_on_windows_is_read_and_the_environment_beats_it(monkeypatch):
+    lines = [
+        "MOORLINE_KALSHI_URL=http://127.0.0.1:9/trade-api/v2/",
+        "export MOORLINE_POLYMARKET_RPS = 2.5  # gently",
+        'MOORLINE_DNS="127.0.0.1, ::1"',
+        "MOORLINE_DEADLINE_S=5",
+        "SOMETHING_ELSE=1",
+    ]
+    Path(".env").write_bytes("\r\n".join(lines).encode("utf-8-sig"))
+    monkeypatch.setenv("MOORLINE_DEADLINE_S", "7")
+    monkeypatch.setenv("MOORLINE_SOURCES", " Kalshi, ")
+    settings = load_settings()
+    assert settings.url("kalshi") == "http://127.0.0.1:9/trade-api/v2"
+    assert (settings.rps("polymarket"), settings.rps("kalshi")) == (2.5, None)
+    assert (settings.dns, settings.deadline_s) == (["127.0.0.1", "::1"], 7)
+    assert settings.uses("kalshi")
+    assert not settings.uses("polymarket")
+    assert not load_settings(sources="none").uses("kalshi")
+
+
+@pytest.mark.parametrize(
+    ("variable", "value"),
+    [
+        ("MOORLINE_SOURCES", "kalshy"),
+        ("MOORLINE_SOURCES", "none,kalshi"),
+        ("MOORLINE_DEADLINE_S", "0"),
+        ("MOORLINE_DEADLINE_S", "nan"),
+        ("MOORLINE_KALSHI_RPS", "-1"),
+        ("MOORLINE_KALSHI_URL", "user:hunter2@localhost"),
+        ("MOORLINE_DNS", "resolver"),
+        ("MOORLINE_TOKEN", "hunter2 é"),
+        ("MOORLINE_PREDICT_TOKEN", "hunter2"),
+    ],
+)
+def test_a_bad_value_names_its_variable_and_shows_no_secret(monkeypatch, variable, value):
+    monkeypatch.setenv("MOORLINE_TOKEN", "hunter2")
+    monkeypatch.setenv(variable, value)
+    with pytest.raises(InvalidInput) as caught:
+        load_settings()
+    assert caught.value.field == variable
+    assert "hunter2" not in str(caught.value)
+
+
+def test_a_dotenv_in_another_encoding_is_refused_not_ignored():
+    Path(".env").write_text("MOORLINE_TOKEN=hunter2", encoding="utf-16")
+    with pytest.raises(InvalidInput, match="UTF-8"):
+        load_settings()
