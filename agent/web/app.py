@@ -1,0 +1,61 @@
+"""The ASGI application: its routers, its middleware and the engine that they share."""
+
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from typing import Any
+
+from fastapi import FastAPI, Request, Response
+from starlette.exceptions import HTTPException
+
+from agent.settings import Settings
+from agent.web import forecasts, schemas, status
+from agent.web.auth import Guard
+from agent.web.observer import Observer
+from agent.web.responses import Refused, refuse
+from agent.wiring import open_engine
+from core.errors import InvalidInput
+from core.version import __version__
+
+_ROUTERS = (forecasts.router, status.router)
+
+
+class _App(FastAPI):
+    def openapi(self) -> dict[str, Any]:
+        return super().openapi() | schemas.shared_parts()
+
+
+def create_app(settings: Settings) -> FastAPI:
+    @asynccontextmanager
+    async def lifespan(_: FastAPI) -> AsyncIterator[dict[str, object]]:
+        async with open_engine(settings) as engine:
+            yield {"engine": engine, "deadline_s": settings.deadline_s}
+
+    app = _App(
+        title="Moorline",
+        summary="Calibrated probabilities that start from market prices.",
+        version=__version__,
+        lifespan=lifespan,
+        redoc_url=None,
+        redirect_slashes=False,  # A redirect would repeat ?token= in its Location header.
+        # FastAPI's own spans and logs hold the URL, and with it the token.
+        telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
+        exception_handlers={InvalidInput: _invalid_input, HTTPException: _no_such_route},
+    )
+    routes = {"/docs", "/openapi.json"}
+    for router in _ROUTERS:
+        app.include_router(router)
+        routes.update(getattr(route, "path", "") for route in router.routes)
+    app.add_middleware(Guard, settings)
+    app.add_middleware(Observer, frozenset(routes))
+    return app
+
+
+async def _invalid_input(request: Request, error: InvalidInput) -> Response:
+    request.state.log["field"] = error.field
+    return refuse(error)
+
+
+async def _no_such_route(_: Request, error: HTTPException) -> Response:
+    field = "method" if error.status_code == 405 else "path"
+    problem = f"{error.detail.lower()}; see /docs"
+    return refuse(Refused(error.status_code, field, problem), error.headers)

@@ -1,0 +1,89 @@
+"""Who may call what."""
+
+import re
+from hmac import compare_digest
+from urllib.parse import unquote_to_bytes
+
+from pydantic import SecretStr
+from starlette.datastructures import Headers
+from starlette.types import ASGIApp, Receive, Scope, Send
+
+from agent.settings import Settings
+from agent.web.responses import Refused, refuse
+
+_OPEN_PATHS = frozenset({"/health"})
+_FORECAST_PATHS = frozenset({"/predict", "/predict/batch"})
+_LOOPBACK_HOST = re.compile(r"(localhost|127(\.\d{1,3}){3}|\[::1\])(:\d+)?", re.IGNORECASE)
+
+
+class Guard:
+    """Middleware, so that a new route is closed until it is listed above."""
+
+    def __init__(self, app: ASGIApp, settings: Settings) -> None:
+        self._app = app
+        self._token = _bytes(settings.token)
+        self._predict_token = _bytes(settings.predict_token)
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        refusal = None if scope["type"] == "lifespan" else self._refusal(scope)
+        if refusal is None:
+            await self._app(scope, receive, send)
+        else:
+            challenge = {"WWW-Authenticate": "Bearer"} if refusal.status == 401 else None
+            await refuse(refusal, challenge)(scope, receive, send)
+
+    def _refusal(self, scope: Scope) -> Refused | None:
+        path = scope["path"].rstrip("/")
+        if path in _OPEN_PATHS:
+            return None
+        headers = Headers(scope=scope)
+        predict_token = self._predict_token if path in _FORECAST_PATHS else b""
+        if not self._token and not predict_token:
+            return _from_another_site(scope, headers)
+        bearer = _bearer(headers)
+        if (
+            _matches(bearer, self._token)
+            or _matches(bearer, predict_token)
+            or _matches(_query_token(scope), predict_token)
+        ):
+            return None
+        return Refused(
+            401,
+            "token",
+            "is missing or wrong; send MOORLINE_TOKEN as 'Authorization: Bearer ...' or, "
+            "to forecast, MOORLINE_PREDICT_TOKEN as ?token=...",
+        )
+
+
+def _from_another_site(scope: Scope, headers: Headers) -> Refused | None:
+    """Any page open in the user's browser can reach loopback, but cannot forge these headers."""
+    host = headers.get("host", "localhost")
+    if not _LOOPBACK_HOST.fullmatch(host):  # A site may point its own name at 127.0.0.1.
+        return Refused(403, "Host", "must be localhost or 127.0.0.1 unless MOORLINE_TOKEN is set")
+    follows_link = scope.get("method") == "GET" and headers.get("sec-fetch-dest") == "document"
+    is_foreign = headers.get("sec-fetch-site", "none") not in ("none", "same-origin")
+    own_origin = f"http://{host}"
+    if headers.get("origin", own_origin) != own_origin or (is_foreign and not follows_link):
+        return Refused(403, "Origin", "pages of other sites may not call this server")
+    return None
+
+
+def _bytes(token: SecretStr | None) -> bytes:
+    return token.get_secret_value().encode() if token else b""
+
+
+def _matches(offered: bytes, token: bytes) -> bool:
+    return bool(token) and compare_digest(offered, token)
+
+
+def _bearer(headers: Headers) -> bytes:
+    scheme, _, credentials = headers.get("authorization", "").partition(" ")
+    return credentials.strip().encode() if scheme.lower() == "bearer" else b""
+
+
+def _query_token(scope: Scope) -> bytes:
+    # Not parse_qs, which would turn the "+" of a pasted base64 token into a space.
+    for pair in scope["query_string"].split(b"&"):
+        if pair.startswith(b"token="):
+            return unquote_to_bytes(pair.removeprefix(b"token="))
+    return b""

@@ -1,0 +1,107 @@
+"""The routes that forecast: one event, or a batch under one deadline."""
+
+import asyncio
+import time
+
+from fastapi import APIRouter, Request, Response
+from msgspec import Raw, json
+
+from agent.reply import reply
+from agent.request import read_event
+from agent.web import schemas
+from agent.web.body import read_body
+from agent.web.metrics import count_forecast
+from agent.web.responses import Refusal, json_response
+from core.errors import InvalidInput
+from core.event import Event
+from core.forecast import Forecast
+
+MAX_BATCH_EVENTS = 500
+MAX_BATCH_OUTCOMES = 20_000
+# A generous guess at the processor time that deciding, storing and encoding take.
+_SECONDS_AN_EVENT, _SECONDS_AN_OUTCOME = 2e-3, 1e-4
+
+router = APIRouter(tags=["forecast"])
+
+
+@router.post("/predict", openapi_extra=schemas.PREDICT)
+@router.post("/predict/", include_in_schema=False)
+async def predict(request: Request) -> Response:
+    """Forecast one event. A valid request gets a 200 within the deadline, whatever fails."""
+    event = await read_body(request, read_event, seconds=_seconds_left(request))
+    forecast = await _forecast(request, event)
+    request.state.log.update(
+        id=forecast.id,
+        path=forecast.decision.path,
+        degraded=[f"{failure.source}: {failure.reason}" for failure in forecast.degraded],
+    )
+    return json_response(reply(forecast))
+
+
+@router.post("/predict/batch", openapi_extra=schemas.BATCH)
+@router.post("/predict/batch/", include_in_schema=False)
+async def predict_batch(request: Request) -> Response:
+    """Forecast many events under one deadline. An unreadable event gets an error in its place."""
+    items = await read_body(request, _read_batch, seconds=_seconds_left(request))
+    events = [item for item in items if isinstance(item, Event)]
+    request.state.log.update(events=len(events), refused=len(items) - len(events))
+
+    # Events start one at a time and are due one after another. When a source hangs they then
+    # give up in turn, not in one burst that would stall the server and overrun the deadline.
+    work_behind = sum(map(_work, events))
+    squeeze = min(1.0, _seconds_left(request) / 2 / work_behind) if events else 1.0
+    tasks = []
+    async with asyncio.TaskGroup() as group:
+        for event in events:
+            work_behind -= _work(event)
+            tasks.append(group.create_task(_encoded(request, event, early=squeeze * work_behind)))
+            await asyncio.sleep(0)
+    replies = (task.result() for task in tasks)
+    return json_response([next(replies) if isinstance(item, Event) else item for item in items])
+
+
+def _read_batch(data: object) -> list[Event | Refusal]:
+    entries = data.get("events") if isinstance(data, dict) else data
+    if not isinstance(entries, list):
+        raise InvalidInput("events", 'send a JSON array of events, or {"events": [...]}')
+    if len(entries) > MAX_BATCH_EVENTS:
+        raise InvalidInput("events", f"has {len(entries):,}, and the limit is {MAX_BATCH_EVENTS}")
+    items: list[Event | Refusal] = []
+    outcomes = 0
+    for entry in entries:
+        try:
+            event = read_event(entry)
+        except InvalidInput as error:
+            items.append(Refusal.of(error))
+            continue
+        items.append(event)
+        outcomes += _size(event)
+        if outcomes > MAX_BATCH_OUTCOMES:
+            raise InvalidInput("outcomes", f"a batch may hold {MAX_BATCH_OUTCOMES:,} in all")
+    return items
+
+
+def _size(event: Event) -> int:
+    return max(len(event.outcomes), len(event.quoted.book.markets) if event.quoted else 0)
+
+
+def _work(event: Event) -> float:
+    return _SECONDS_AN_EVENT + _SECONDS_AN_OUTCOME * _size(event)
+
+
+def _seconds_left(request: Request) -> float:
+    state = request.state
+    return max(0.0, float(state.arrived + state.deadline_s - time.monotonic()))
+
+
+async def _forecast(request: Request, event: Event, *, early: float = 0.0) -> Forecast:
+    seconds = _seconds_left(request)
+    forecast: Forecast = await request.state.engine.forecast(
+        event, seconds=max(seconds - early, seconds / 2)
+    )
+    count_forecast(forecast)
+    return forecast
+
+
+async def _encoded(request: Request, event: Event, *, early: float) -> Raw:
+    return Raw(json.encode(reply(await _forecast(request, event, early=early))))

@@ -1,0 +1,84 @@
+"""gunicorn with uvicorn workers, configured from the settings alone."""
+
+import gc
+import logging
+import math
+import os
+import shutil
+import signal
+import socket
+import tempfile
+from typing import Any, ClassVar
+
+from gunicorn.app.base import BaseApplication
+from gunicorn.glogging import Logger
+from uvicorn_worker import UvicornWorker
+
+from agent.settings import Settings
+
+# What a stopping worker has, after its last request, to close the engine and the ledger.
+_CLOSING_S = 3
+
+
+class _Logger(Logger):  # type: ignore[misc]
+    """Writes through the root logger's handlers, which uvicorn then borrows."""
+
+    def setup(self, cfg: Any) -> None:
+        super().setup(cfg)
+        self.error_log.handlers = list(logging.getLogger().handlers)
+
+
+class _Worker(UvicornWorker):  # type: ignore[misc]
+    CONFIG_KWARGS: ClassVar[dict[str, Any]] = {
+        "access_log": False,  # It would print ?token=.
+        "lifespan": "on",
+        "proxy_headers": False,
+        "server_header": False,
+        "timeout_notify": 1,
+        "ws": "none",
+    }
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.config.timeout_graceful_shutdown = self.cfg.graceful_timeout - _CLOSING_S
+
+    async def callback_notify(self) -> None:
+        self.notify()
+        if os.getppid() != self.ppid:  # The master was killed: do not keep its port for ever.
+            signal.raise_signal(signal.SIGTERM)
+
+
+class Runner(BaseApplication):  # type: ignore[misc]
+    def __init__(self, settings: Settings, listener: socket.socket, workers: int) -> None:
+        self._settings = settings
+        self._options = {
+            "bind": f"fd://{listener.detach()}",
+            "workers": workers,
+            "worker_class": _Worker,
+            "logger_class": _Logger,
+            "control_socket_disable": True,
+            "graceful_timeout": math.ceil(settings.deadline_s) + _CLOSING_S,
+            "keepalive": 75,  # Longer than a proxy keeps an idle connection, so it closes first.
+        }
+        if workers > 1:
+            # prometheus_client reads this when imported, which happens only in the workers.
+            folder = tempfile.mkdtemp(prefix="moorline-metrics-")
+            os.environ["PROMETHEUS_MULTIPROC_DIR"] = folder
+            self._options["on_exit"] = lambda _: shutil.rmtree(folder, ignore_errors=True)
+        else:
+            os.environ.pop("PROMETHEUS_MULTIPROC_DIR", None)
+        super().__init__()
+
+    def load_config(self) -> None:
+        for name, value in self._options.items():
+            self.cfg.set(name, value)
+
+    def load(self) -> object:
+        # Imported objects live for ever, so searching them for garbage only delays answers.
+        gc.disable()
+        from agent.web.app import create_app
+
+        app = create_app(self._settings)
+        gc.freeze()
+        gc.enable()
+        return app
