@@ -16,7 +16,7 @@ from yarl import URL
 from core.errors import InvalidInput, SourceError
 from sources.breaker import Breaker
 from sources.dns import NameServers
-from sources.memo import Memo
+from sources.memo import Memo, watch
 
 T = TypeVar("T")
 
@@ -176,7 +176,7 @@ class Upstream:
                 # a hang from the breaker.
                 sent = self.web.spawn(self._try(url, body, into))
                 sent.add_done_callback(lambda _: self._connections.release())
-                reply = await asyncio.shield(sent)
+                reply = await watch(sent)
         return reply
 
     async def _try(self, url: str, body: bytes | None, into: type[T]) -> tuple[T | None, int]:

@@ -10,6 +10,16 @@ from cachetools import TLRUCache
 V = TypeVar("V")
 
 
+async def watch(task: asyncio.Task[V]) -> V:
+    """Await a task without passing cancellation on to it.
+
+    `asyncio.shield` does the same, but newer Pythons log the errors of tasks left behind.
+    """
+    if not task.done():
+        await asyncio.wait((task,))
+    return task.result()
+
+
 @dataclass(slots=True)
 class _Flight(Generic[V]):
     task: asyncio.Task[V]
@@ -43,7 +53,7 @@ class Memo(Generic[V]):
             flight = self._flights[key] = _Flight(self._spawn(self._load(key, load, ttl)))
         flight.waiters += 1
         try:
-            return await asyncio.shield(flight.task)
+            return await watch(flight.task)
         finally:
             flight.waiters -= 1
             if not flight.waiters:

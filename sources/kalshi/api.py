@@ -87,9 +87,9 @@ class Api:
         page = await self._upstream.get_in_turn("events", params, into=wire.EventsPage)
         if page is None:
             return None
-        found = {
-            row.event_ticker: _listed(row, row.markets) for row in wire.read_events(page.events)
-        }
+        # An event that came without a market list is left out, and so asked for again.
+        rows = [row for row in wire.read_events(page.events) if row.markets is not None]
+        found = {row.event_ticker: _listed(row, row.markets) for row in rows}
         return None if page.events and not found else found
 
     async def _one_market(self, tier: str, ticker: str) -> MarketRow | None:

@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from core.errors import SourceError
 from core.event import Event
+from core.labels import is_yes_no
 from core.market import Book, Listing
 from core.tying import tie
 from sources.http import Upstream, Web
@@ -18,7 +19,6 @@ from sources.kalshi.wire import EventRow
 URL = "https://external-api.kalshi.com/trade-api/v2"
 RPS = 20.0
 ARCHIVE_PATIENCE_S = 2.0
-_YES_NO = {"yes", "no"}
 
 
 class Kalshi:
@@ -35,15 +35,14 @@ class Kalshi:
         listed = await self._locate_either(market, parent)
         if listed is None:
             return None
-        if not listed.row(market) and listed.row(parent):
-            market = parent
-        if listed.row(market):
-            event = replace(event, market_ticker=market)
-        listing = _tied(event, listed, market)
-        if _may_lack_markets(event, listing):
+        if not tickers.is_under(market, listed.ticker):
+            market = next(filter(listed.row, (market, parent)), market)
+        elif not listed.row(market) and is_yes_no(event.outcomes):
+            return None  # A sibling's price would answer a different question.
+        event = replace(event, market_ticker=market)
+        if _may_lack_markets(event, listed):
             listed = await self._with_archive(listed)
-            listing = _tied(event, listed, market)
-        return listing
+        return tie(event, to_book(listed, market))
 
     async def book(self, ticker: str) -> Book | None:
         """The whole event, archived markets included, from its ticker or one of its markets'."""
@@ -112,16 +111,9 @@ class Kalshi:
         return listed
 
 
-def _tied(event: Event, listed: Listed, market: str) -> Listing | None:
-    is_unlisted = tickers.is_under(market, listed.ticker) and not listed.row(market)
-    if is_unlisted and {outcome.casefold() for outcome in event.outcomes} <= _YES_NO:
-        return None  # A sibling's price would answer a different question.
-    return tie(event, to_book(listed, market))
-
-
-def _may_lack_markets(event: Event, listing: Listing | None) -> bool:
-    """An outcome without a market of its exact name may belong to an archived one."""
-    if listing is None or None in listing.ties:
-        return True
-    labels = {market.label.casefold() for market in listing.book.markets} | _YES_NO
-    return any(outcome.casefold() not in labels for outcome in event.outcomes)
+def _may_lack_markets(event: Event, listed: Listed) -> bool:
+    """Whatever is not named exactly may be an archived market, however like a live one it looks."""
+    if is_yes_no(event.outcomes):
+        return not listed.row(event.market_ticker)
+    labels = {(row.yes_sub_title or "").strip().casefold() for row in listed.rows}
+    return any(outcome.strip().casefold() not in labels for outcome in event.outcomes)
