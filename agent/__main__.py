@@ -1,0 +1,5 @@
+"""`python -m agent` is the `moorline` command."""
+
+from agent.cli import main
+
+main()

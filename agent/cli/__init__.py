@@ -1,0 +1,50 @@
+"""The `moorline` command. Each command imports what it needs when it runs, to keep help quick."""
+
+import io
+import sys
+from typing import Annotated
+
+import typer
+
+from agent.cli.backtest import backtest
+from agent.cli.explain import explain
+from agent.cli.predict import predict
+from agent.cli.serve import serve
+from agent.cli.terminal import complain
+from core.errors import MoorlineError
+from core.version import __version__
+
+app = typer.Typer(
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+for command in (predict, explain, backtest, serve):
+    app.command()(command)
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        print(f"moorline {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _moorline(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Show the version and exit.")
+    ] = False,
+) -> None:
+    """Forecasts that start from market prices and leave them only as far as evidence has earned."""
+
+
+def main(arguments: list[str] | None = None) -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")
+    try:
+        app(arguments, prog_name="moorline")
+    except (MoorlineError, OSError) as error:
+        complain(error)
+        sys.exit(1)

@@ -1,0 +1,113 @@
+"""Forecast a stream of rows many at a time, and print the answers in the order they were asked.
+
+Reading and printing each happen in a thread. Either can stall on a pipe, and on the event loop
+that would run down the deadlines of the forecasts in flight.
+"""
+
+import asyncio
+import json
+import sys
+import threading
+from collections import Counter, deque
+from collections.abc import AsyncGenerator, Iterable
+from contextlib import aclosing, suppress
+
+from agent.cli.terminal import complain, counted, open_console
+from agent.files import BadRow, Row
+from agent.reply import reply
+from agent.settings import Settings
+from agent.wiring import open_engine
+from core.forecast import Forecast
+from core.ports import Forecaster
+
+IN_FLIGHT = 64
+
+# An exception stands for a file that could not be read to its end.
+Answer = Forecast | BadRow | Exception
+
+_encode = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
+
+
+async def answer_all(settings: Settings, rows: Iterable[Row | BadRow], *, tables: bool) -> bool:
+    """Print every row's forecast or problem, and say whether all the rows were good."""
+    all_good = True
+    degraded: Counter[str] = Counter()
+    async with open_engine(settings) as engine, aclosing(in_order(engine, rows)) as batches:
+        async for batch in batches:
+            forecasts = [answer for answer in batch if isinstance(answer, Forecast)]
+            await asyncio.to_thread(_print_tables if tables else _print_lines, forecasts)
+            degraded.update(f"{f.source}: {f.reason}" for one in forecasts for f in one.degraded)
+            for answer in batch:
+                if isinstance(answer, Exception):
+                    raise answer
+                if isinstance(answer, BadRow):
+                    complain(answer)
+                    all_good = False
+    if not tables:
+        for cause, count in degraded.items():
+            complain(f"{counted(count, 'forecast')} degraded by {cause}")
+    return all_good
+
+
+async def in_order(
+    forecaster: Forecaster, rows: Iterable[Row | BadRow]
+) -> AsyncGenerator[list[Answer], None]:
+    """Runs of answers, each as soon as it and all before it are ready."""
+    loop = asyncio.get_running_loop()
+    pending: deque[asyncio.Task[Answer] | None] = deque()
+    arrived, room = asyncio.Event(), threading.Semaphore(IN_FLIGHT)
+    closed = False
+
+    async def answer(row: Row | BadRow | Exception) -> Answer:
+        return await forecaster.forecast(row.event) if isinstance(row, Row) else row
+
+    def begin(row: Row | BadRow | Exception | None) -> None:
+        if not closed:
+            pending.append(None if row is None else loop.create_task(answer(row)))
+            arrived.set()
+
+    def read() -> None:
+        with suppress(RuntimeError):  # The loop has closed: the run was cut short.
+            for row in _to_the_end(rows):
+                room.acquire()
+                loop.call_soon_threadsafe(begin, row)
+
+    threading.Thread(target=read, name="rows", daemon=True).start()
+    try:
+        while await arrived.wait() and (first := pending.popleft()):
+            batch = [await first]
+            while pending and (task := pending[0]) and task.done():
+                batch.append(task.result())
+                pending.popleft()
+            if not pending:
+                arrived.clear()
+            room.release(len(batch))
+            yield batch
+    finally:
+        closed = True
+        for task in filter(None, pending):
+            task.cancel()
+
+
+def _to_the_end(rows: Iterable[Row | BadRow]) -> Iterable[Row | BadRow | Exception | None]:
+    """The rows, then whatever stopped them early, then `None`."""
+    try:
+        yield from rows
+    except Exception as error:
+        yield error
+    yield None
+
+
+def _print_lines(forecasts: list[Forecast]) -> None:
+    sys.stdout.write("".join(_encode(reply(forecast)) + "\n" for forecast in forecasts))
+    sys.stdout.flush()
+
+
+def _print_tables(forecasts: list[Forecast]) -> None:
+    from agent.cli.forecast_view import summary
+
+    console = open_console()
+    with console.capture() as captured:  # Left to write, rich meets a closed pipe by exiting.
+        for forecast in forecasts:
+            console.print(summary(forecast))
+    print(captured.get(), end="", flush=True)

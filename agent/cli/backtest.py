@@ -1,0 +1,127 @@
+"""`moorline backtest`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, Exit, Option
+
+from agent.cli.start import start
+from agent.cli.terminal import complain, counted, open_console, plain
+from core.errors import InvalidInput
+
+if TYPE_CHECKING:
+    from agent.settings import Settings
+    from core.event import ResolvedEvent
+    from jobs.backtest import Report
+
+JSON_FORMAT = 1
+
+
+def backtest(
+    files: Annotated[
+        list[str],
+        Argument(metavar="FILE...", help="Events with their answers; - is standard input."),
+    ],
+    as_json: Annotated[bool, Option("--json", help="Print one JSON report a line.")] = False,
+    plot: Annotated[
+        Path | None, Option(metavar="FILE.svg", help="Save the reliability plots as an image.")
+    ] = None,
+    online: Annotated[
+        bool, Option("--online", help="Also use sources that can answer as of each row's as_of.")
+    ] = False,
+) -> None:
+    """Score forecasts of past events against the market.
+
+    Each file is scored by itself, beside the published recipe. Nothing goes in the ledger.
+    """
+    import asyncio
+
+    from agent.cli.plots import reliability_svg
+
+    if plot and not (plot.suffix.lower() == ".svg" and plot.parent.is_dir()):
+        raise InvalidInput("--plot", "must name an .svg file in a folder that exists")
+    settings = start(offline=not online)
+    reports, all_good = {}, True
+    for file in files:
+        try:
+            history, bad_rows, open_rows = _read(file, online=online)
+            report = reports[file] = asyncio.run(_run(settings, file, history))
+        except InvalidInput as error:
+            complain(error)
+            all_good = False
+            continue
+        all_good &= not bad_rows
+        _print(file, report, {"bad": bad_rows, "unresolved": open_rows}, as_json=as_json)
+    if plot and reports:
+        plot.write_text(reliability_svg(reports), encoding="utf-8")
+    if not all_good:
+        raise Exit(1)
+
+
+def _read(file: str, *, online: bool) -> tuple[list["ResolvedEvent"], int, int]:
+    """The rows to score, and how many others were bad or have no answer yet."""
+    from agent.files import BadRow, read_rows
+    from core.event import ResolvedEvent
+    from jobs.backtest import is_dated_before_its_answer
+
+    history, bad_rows, open_rows = [], 0, 0
+    for row in read_rows(file):
+        if isinstance(row, BadRow):
+            complain(row)
+            bad_rows += 1
+        elif row.resolution is None:
+            open_rows += 1
+        else:
+            past = ResolvedEvent(row.event, row.resolution)
+            if online and not is_dated_before_its_answer(past):
+                complain(BadRow(file, row.line, "--online needs an as_of from before the answer"))
+                bad_rows += 1
+            else:
+                history.append(past)
+    return history, bad_rows, open_rows
+
+
+async def _run(settings: "Settings", file: str, history: list["ResolvedEvent"]) -> "Report":
+    from rich import progress
+
+    from agent.wiring import open_engine
+    from jobs.backtest import replay, summarise
+
+    console = open_console(stderr=True)
+    bar = progress.Progress(
+        progress.TextColumn("{task.description}", markup=False),
+        progress.BarColumn(),
+        progress.MofNCompleteColumn(),
+        progress.TimeRemainingColumn(elapsed_when_finished=True),
+        console=console,
+        transient=console.is_terminal,
+        disable=not history,
+    )
+    async with open_engine(settings, record=False) as engine:
+        with bar:
+            task = bar.add_task(plain(Path(file).name), total=len(history))
+            trials = await replay(history, engine, on_trial=lambda: bar.advance(task))
+    report = summarise(trials)
+    if report is None:
+        raise InvalidInput(file, "has no usable row with a resolved_outcome to score against")
+    return report
+
+
+def _print(file: str, report: "Report", skipped: dict[str, int], *, as_json: bool) -> None:
+    import json
+
+    from msgspec import to_builtins
+
+    from agent.cli.report_view import report_view
+    from core.parameters import DEFAULT
+    from core.version import __version__
+
+    if as_json:
+        versions = {"code_version": __version__, "parameters_version": DEFAULT.version}
+        about = {"format": JSON_FORMAT, "file": file, **versions, "skipped": skipped}
+        print(json.dumps(about | to_builtins(report)), flush=True)
+        return
+    notes = [
+        f"{counted(count, f'{kind} row')} left out" for kind, count in skipped.items() if count
+    ]
+    open_console().print(report_view(file, report, notes))

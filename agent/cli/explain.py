@@ -1,0 +1,33 @@
+"""`moorline explain`."""
+
+from typing import Annotated
+
+from typer import Argument, Option
+
+from agent.cli.start import start
+from agent.cli.terminal import open_console
+from core.errors import InvalidInput
+
+
+def explain(
+    forecast_id: Annotated[
+        str, Argument(metavar="ID", help="A forecast's id, or enough of its start to be unique.")
+    ],
+    as_json: Annotated[bool, Option("--json", help="Print the ledger's whole record.")] = False,
+) -> None:
+    """Tell how a past forecast was reached, tier by tier."""
+    import json
+
+    from msgspec import to_builtins
+
+    from agent.cli.forecast_view import story
+    from ledger.store import Ledger
+
+    ledger = Ledger(start(offline=True).home)
+    forecast = ledger.get(forecast_id.strip().lower())
+    if forecast is None:
+        raise InvalidInput(forecast_id or "ID", f"no such forecast in {ledger.file}")
+    if as_json:
+        print(json.dumps(to_builtins(forecast), indent=2), flush=True)
+    else:
+        open_console().print(story(forecast))

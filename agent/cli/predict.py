@@ -1,0 +1,103 @@
+"""`moorline predict`."""
+
+import os
+import re
+import sys
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, Exit, Option
+
+from agent.cli.start import start
+from core.errors import InvalidInput
+
+if TYPE_CHECKING:
+    from agent.settings import Settings
+    from core.event import Event
+
+_TICKER = re.compile(r"[A-Z][A-Z0-9]*(-[A-Z0-9.]+)+|(?i:kx[a-z0-9]+(-[a-z0-9.]+)*)")
+_LIKE_A_PATH = re.compile(r"[/\\]|\.[A-Za-z]\w*$")
+
+
+def predict(
+    what: Annotated[
+        str,
+        Argument(
+            metavar="WHAT",
+            help="A file of events, - for standard input, a question in quotes or a Kalshi ticker.",
+        ),
+    ],
+    outcome: Annotated[
+        list[str] | None,
+        Option(
+            "--outcome", "-o", help="An outcome of a typed question; repeat it. [default: Yes, No]"
+        ),
+    ] = None,
+    rules: Annotated[str | None, Option(help="How a typed question is decided.")] = None,
+    closes: Annotated[str | None, Option(help="When a typed question closes.")] = None,
+    offline: Annotated[bool, Option("--offline", help="Call no outside source.")] = False,
+    as_json: Annotated[
+        bool | None,
+        Option(
+            "--json/--table",
+            help="One JSON reply a line, or tables. [default: tables on a terminal]",
+            show_default=False,
+        ),
+    ] = None,
+) -> None:
+    """Forecast a file of events, a question or a Kalshi ticker."""
+    import asyncio
+
+    from agent.cli.answering import answer_all
+    from agent.files import BadRow, Row, read_rows
+
+    settings = start(offline=offline)
+    details = {"outcomes": outcome, "rules": rules, "close_time": closes}
+    # `Path.exists` raises on a question too long to be a file name.
+    is_file = what == "-" or os.path.exists(what)  # noqa: PTH110
+    rows: Iterable[Row | BadRow]
+    if not is_file and _is_question(what):
+        rows = [Row(1, _typed_event({"title": what, **details}))]
+    elif not is_file and not _TICKER.fullmatch(what):
+        hint = "Pipe JSON to `predict -`" if what.startswith("{") else "End a question with ?"
+        raise InvalidInput(what, f"no such file. ({hint})")
+    elif any(details.values()):
+        raise InvalidInput("--outcome, --rules and --closes", "go with a typed question only")
+    elif is_file:
+        rows = read_rows(what, answers=False)
+    else:
+        rows = [Row(1, asyncio.run(_listed_event(settings, what.upper())))]
+
+    tables = sys.stdout.isatty() if as_json is None else not as_json
+    if not asyncio.run(answer_all(settings, rows, tables=tables)):
+        raise Exit(1)
+
+
+def _is_question(text: str) -> bool:
+    """Errs toward no: a mistyped file name must not come back as a forecast."""
+    if text.lstrip().startswith(("{", "[{")):
+        return False
+    words = len(text.split())
+    if "？" in text or ("?" in text and words > 1 and not _LIKE_A_PATH.search(text.split("?")[-1])):
+        return True
+    return words > 3 and not _LIKE_A_PATH.search(text)
+
+
+def _typed_event(fields: dict[str, object]) -> "Event":
+    from agent.request import read_event
+
+    event = read_event(fields)
+    if fields["close_time"] and event.close_time is None:
+        raise InvalidInput("--closes", "cannot be read as one time; write it as 2030-07-03T10:00Z")
+    return event
+
+
+async def _listed_event(settings: "Settings", ticker: str) -> "Event":
+    from agent.wiring import describe_ticker
+
+    if not settings.uses("kalshi"):
+        raise InvalidInput(ticker, "no such file, and a ticker cannot be looked up with Kalshi off")
+    event = await describe_ticker(settings, ticker)
+    if event is None:
+        raise InvalidInput(ticker, "no such file or Kalshi ticker")
+    return event

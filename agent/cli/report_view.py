@@ -1,0 +1,76 @@
+"""A backtest's report laid out for a terminal."""
+
+from collections.abc import Callable, Iterator
+
+from rich.console import RenderableType, group
+from rich.table import Table
+from rich.text import Text
+
+from agent.cli.plots import reliability_table
+from agent.cli.terminal import counted, new_table, plain
+from calibration.scores import Scores, Skill
+from jobs.backtest import Comparison, Report
+
+_Against = Callable[[Scores], Skill | None]
+_BASELINES: tuple[tuple[str, str, _Against], ...] = (
+    ("Against the market, on quoted outcomes", "Market", lambda scores: scores.against_market),
+    ("Against 1/n, where nothing was quoted", "1/n", lambda scores: scores.against_uniform),
+)
+
+
+@group()
+def report_view(name: str, report: Report, notes: list[str]) -> Iterator[RenderableType]:
+    ours = report.overall.ours
+    size = f": {counted(ours.events, 'event')}, {counted(ours.forecasts, 'forecast')}"
+    yield Text.assemble((plain(name), "bold"), size)
+    failures = [f"{source} failed {counted(n, 'time')}" for source, n in report.degraded.items()]
+    for note in (*notes, *failures):
+        yield Text(note, "yellow")
+
+    table = new_table("All outcomes", "Brier", "Log loss", "ECE")
+    for label, scores in (("Moorline", ours), ("Published recipe", report.overall.published)):
+        table.add_row(label, f"{scores.brier:.5f}", f"{scores.log_loss:.4f}", f"{scores.ece:.4f}")
+    yield Text()
+    yield table
+
+    for heading, baseline, against in _BASELINES:
+        if against(ours):
+            yield Text(f"\n{heading}", "bold")
+            yield _skill_table(report, baseline, against)
+    yield Text("\nReliability", "bold")
+    yield reliability_table(ours.reliability)
+    yield Text()
+
+
+def _skill_table(report: Report, baseline: str, against: _Against) -> Table:
+    table = new_table("", "Events", "Brier", baseline, "Skill", "95% interval", "Published")
+    table.add_row("All", *_figures(report.overall, against), style="bold")
+    for heading, slices in (("By path", report.by_path), ("By category", report.by_category)):
+        table.add_row(heading, style="dim")
+        for name, comparison in slices.items():
+            if figures := _figures(comparison, against):
+                table.add_row(plain(name), *figures)
+    return table
+
+
+def _figures(comparison: Comparison, against: _Against) -> tuple[str, ...]:
+    ours, published = against(comparison.ours), against(comparison.published)
+    if ours is None or published is None:
+        return ()
+    interval = "-"
+    if ours.interval:
+        interval = "\N{NO-BREAK SPACE}to\N{NO-BREAK SPACE}".join(
+            f"{100 * end:+z.1f}" for end in ours.interval
+        )
+    return (
+        f"{ours.events:,}",
+        f"{ours.brier:.5f}",
+        f"{ours.baseline_brier:.5f}",
+        _signed(ours.skill),
+        interval,
+        _signed(published.skill),
+    )
+
+
+def _signed(share: float | None) -> str:
+    return "-" if share is None else f"{share:+z.1%}"

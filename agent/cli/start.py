@@ -1,0 +1,18 @@
+"""What a command does first: read the settings, and send logs away from standard output."""
+
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from agent.settings import Settings
+
+
+def start(*, offline: bool = False) -> "Settings":
+    import logging
+
+    from agent.logs import configure_logs
+    from agent.settings import load_settings
+
+    settings = load_settings(sources="none") if offline else load_settings()
+    # Retries are routine, and a source that fails for good is named in the forecast.
+    configure_logs(secrets=settings.secrets(), level=logging.ERROR)
+    return settings

@@ -1,0 +1,5 @@
+"""Reading events, and how they turned out, from the files people keep them in."""
+
+from agent.files.rows import BadRow, Row, read_history, read_rows
+
+__all__ = ["BadRow", "Row", "read_history", "read_rows"]

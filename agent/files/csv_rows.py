@@ -1,0 +1,83 @@
+"""CSV with one event a row: Prophet Arena's subset, or columns named as an event's fields."""
+
+import csv
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from agent.files.literals import read_literal
+from agent.files.text import NOT_UTF8, Record, is_utf8
+from core.errors import InvalidInput
+
+MAX_CELL = 4_000_000
+
+_DELIMITERS = ",;\t|"
+_LONGEST_HEADER = 10_000
+_SUBSET_NAMES = {"snapshot_time": "as_of", "market_info": "market_stats"}
+_STRUCTURED = {"outcomes", "markets", "sources", "market_stats", "market_outcome"}
+_CENT_PRICES = ("yes_bid", "yes_ask", "no_bid", "no_ask", "last_price")
+
+
+def header_delimiter(line: str) -> str | None:
+    """What separates the columns, if `line` is a header that has a title column."""
+    for delimiter in _DELIMITERS:
+        cells = next(
+            csv.reader([line[:_LONGEST_HEADER]], delimiter=delimiter, skipinitialspace=True)
+        )
+        if "title" in map(_field_name, cells):
+            return delimiter
+    return None
+
+
+def csv_records(lines: Iterable[str], delimiter: str, header_line: int) -> Iterator[Record]:
+    """The rows under the header, which is the first of `lines`."""
+    lines = iter(lines)
+    csv.field_size_limit(max(csv.field_size_limit(), MAX_CELL))
+    header = [
+        _field_name(cell)
+        for cell in next(csv.reader(lines, delimiter=delimiter, skipinitialspace=True))
+    ]
+    if repeated := next((name for name in header if name and header.count(name) > 1), None):
+        yield Record(header_line, problem=f"two columns give {repeated}, so no row was read")
+        return
+    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True)
+    while True:
+        line = header_line + reader.line_num + 1
+        try:
+            cells = next(reader, None)
+            if cells is None:
+                return
+            if any(map(str.strip, cells)) and list(map(_field_name, cells)) != header:
+                yield Record(line, _fields(header, cells))
+        except csv.Error as error:
+            last = header_line + reader.line_num
+            yield Record(line, problem=f"not valid CSV, up to line {last}: {error}")
+        except InvalidInput as error:
+            yield Record(line, problem=str(error))
+
+
+def _field_name(cell: str) -> str:
+    name = "_".join(cell[:100].lower().split())
+    return _SUBSET_NAMES.get(name, name)
+
+
+def _fields(header: list[str], cells: list[str]) -> dict[str, object]:
+    if len(cells) < len(header) or any(map(str.strip, cells[len(header) :])):
+        raise InvalidInput("row", f"has {len(cells)} cells under {len(header)} column names")
+    if not all(map(is_utf8, cells)):
+        raise InvalidInput("row", NOT_UTF8)
+    fields: dict[str, object] = {}
+    for name, cell in zip(header, map(str.strip, cells), strict=False):
+        if name in _STRUCTURED or (name == "resolved_outcome" and cell.startswith(("[", "{"))):
+            fields[name] = read_literal(name, cell) if cell else None
+        else:
+            fields[name] = cell or None
+    if isinstance(stats := fields.get("market_stats"), dict):
+        fields["market_stats"] = {label: _mark_cents(market) for label, market in stats.items()}
+    return fields
+
+
+def _mark_cents(market: Any) -> object:
+    """The subset states its unit, so a price of 1 need not be guessed to be a cent."""
+    if not isinstance(market, dict) or market.get("response_price_units") != "usd_cent":
+        return market
+    return market | {name: f"{market[name]}¢" for name in _CENT_PRICES if name in market}

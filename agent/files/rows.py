@@ -1,0 +1,101 @@
+"""Rows of events from a file, whose format is told from its first lines and not its name."""
+
+from collections.abc import Callable, Iterable, Iterator
+from itertools import chain
+from pathlib import Path
+
+from msgspec import Struct
+
+from agent.files.answers import read_resolution
+from agent.files.csv_rows import csv_records, header_delimiter
+from agent.files.json_rows import document_records, is_whole_object, line_records
+from agent.files.text import NOT_UTF8, Record, name_of, read_lines
+from agent.request import read_event
+from core.errors import InvalidInput
+from core.event import Event, Resolution, ResolvedEvent
+
+_OPENING_LINES = 20  # Lines of text in which to find a CSV header or a JSON object.
+
+
+class Row(Struct, frozen=True):
+    line: int
+    event: Event
+    resolution: Resolution | None = None
+
+
+class BadRow(Struct, frozen=True):
+    file: str
+    line: int
+    problem: str
+
+    def __str__(self) -> str:
+        return f"{self.file}:{self.line}: {self.problem}"
+
+
+def read_rows(source: Path | str, *, answers: bool = True) -> Iterator[Row | BadRow]:
+    """Each row of a file, or of standard input for `"-"`, as it is read.
+
+    Without `answers`, resolutions are neither read nor checked. Raises `InvalidInput` when the
+    file as a whole is missing, damaged, empty or in no known format.
+    """
+    name, empty = name_of(source), True
+    for record in _records(name, read_lines(source)):
+        empty = False
+        if record.problem:
+            yield BadRow(name, record.line, record.problem)
+            continue
+        try:
+            event, data = read_event(record.data), record.data
+            resolution = (
+                read_resolution(data, event) if answers and isinstance(data, dict) else None
+            )
+        except InvalidInput as error:
+            yield BadRow(name, record.line, str(error))
+        else:
+            yield Row(record.line, event, resolution)
+    if empty:
+        raise InvalidInput(name, "holds no events")
+
+
+def read_history(
+    sources: Iterable[Path | str], *, on_bad_row: Callable[[BadRow], None] | None = None
+) -> list[ResolvedEvent]:
+    """The rows that have an answer. A bad row goes to `on_bad_row`, or else raises."""
+    history = []
+    for row in chain.from_iterable(map(read_rows, sources)):
+        if isinstance(row, BadRow):
+            if on_bad_row is None:
+                raise InvalidInput(f"{row.file}:{row.line}", row.problem)
+            on_bad_row(row)
+        elif row.resolution is not None:
+            history.append(ResolvedEvent(row.event, row.resolution))
+    return history
+
+
+def _records(name: str, lines: Iterator[str]) -> Iterator[Record]:
+    """Read no further ahead than it takes to tell the format, so that a pipe is answered live."""
+    seen: list[str] = []
+    texts, document = 0, False
+    for line in lines:
+        seen.append(line if line.strip() else "\n")
+        if line.isspace():
+            continue
+        if "\0" in line:
+            raise InvalidInput(name, NOT_UTF8)
+        texts += 1
+        start = line.lstrip()[:1]
+        if texts == 1 and start == "[":
+            return document_records(chain(seen, lines))
+        # An opening object that is not whole is the start of a document, or else a bad line.
+        if document and not line.startswith("{"):
+            break
+        if start == "{" and (texts > 1 or is_whole_object(line)):
+            return line_records(chain(seen, lines))
+        document = start == "{"
+        if not document and (delimiter := header_delimiter(line)):
+            return csv_records(chain([line], lines), delimiter, header_line=len(seen))
+        if texts == _OPENING_LINES:
+            break
+    if texts and not document:
+        raise InvalidInput(name, "is not JSON, JSON Lines, or CSV with a title column")
+    return document_records(chain(seen, lines))

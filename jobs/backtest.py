@@ -1,0 +1,105 @@
+"""Forecast history with the code that serves, and score it beside the published recipe."""
+
+import asyncio
+from collections import Counter, defaultdict
+from collections.abc import Callable, Sequence
+
+from msgspec import Struct
+
+from calibration.scores import Cell, Scores, score
+from core.event import ResolvedEvent
+from core.parameters import PUBLISHED
+from core.ports import Forecaster
+from tiers.chain import decide
+
+CONCURRENCY = 32
+NO_CATEGORY = "(none)"
+
+
+class Trial(Struct, frozen=True):
+    """One past question, answered twice from the same evidence."""
+
+    path: str
+    category: str
+    ours: Cell
+    published: Cell
+    degraded: tuple[str, ...] = ()
+
+
+class Comparison(Struct, frozen=True):
+    ours: Scores
+    published: Scores
+
+
+class Report(Struct, frozen=True):
+    """Slices run from most events to fewest. `degraded` counts each source's failures."""
+
+    overall: Comparison
+    by_path: dict[str, Comparison]
+    by_category: dict[str, Comparison]
+    degraded: dict[str, int]
+
+
+def is_dated_before_its_answer(past: ResolvedEvent) -> bool:
+    """Whether sources can be asked about it. With no `as_of` they would tell how it ended."""
+    as_of, resolved_at = past.event.as_of, past.resolution.resolved_at
+    return as_of is not None and (resolved_at is None or as_of < resolved_at)
+
+
+async def replay(
+    history: Sequence[ResolvedEvent],
+    forecaster: Forecaster,
+    *,
+    on_trial: Callable[[], object] = lambda: None,
+) -> list[Trial]:
+    """One trial for each of `history`, in order. The forecaster never sees a resolution."""
+    trials: dict[int, Trial] = {}
+    remaining = enumerate(history)
+
+    async def work() -> None:
+        for index, past in remaining:
+            trials[index] = await _trial(past, forecaster)
+            on_trial()
+            await asyncio.sleep(0)  # Offline nothing else waits, and Ctrl-C needs a turn.
+
+    await asyncio.gather(*(work() for _ in range(CONCURRENCY)))
+    return [trials[index] for index in range(len(history))]
+
+
+async def _trial(past: ResolvedEvent, forecaster: Forecaster) -> Trial:
+    forecast = await forecaster.forecast(past.event)
+    ours, published = forecast.decision, decide(forecast.event, forecast.evidence, PUBLISHED)
+    return Trial(
+        path=ours.path,
+        category=past.event.category or NO_CATEGORY,
+        ours=Cell.of(past, ours.probabilities, ours.market),
+        published=Cell.of(past, published.probabilities, ours.market),
+        degraded=tuple(failure.source for failure in forecast.degraded),
+    )
+
+
+def summarise(trials: Sequence[Trial]) -> Report | None:
+    """The scores of the trials, or `None` if none has a decided outcome."""
+    overall = _compare(trials)
+    if overall is None:
+        return None
+    return Report(
+        overall=overall,
+        by_path=_slices(trials, lambda trial: trial.path),
+        by_category=_slices(trials, lambda trial: trial.category),
+        degraded=dict(Counter(source for trial in trials for source in trial.degraded)),
+    )
+
+
+def _compare(trials: Sequence[Trial]) -> Comparison | None:
+    ours = score([trial.ours for trial in trials])
+    published = score([trial.published for trial in trials])
+    return Comparison(ours, published) if ours and published else None
+
+
+def _slices(trials: Sequence[Trial], name_of: Callable[[Trial], str]) -> dict[str, Comparison]:
+    groups = defaultdict(list)
+    for trial in trials:
+        groups[name_of(trial)].append(trial)
+    slices = {name: found for name, group in groups.items() if (found := _compare(group))}
+    return dict(sorted(slices.items(), key=lambda item: (-item[1].ours.events, item[0])))
