@@ -1,11 +1,14 @@
 """The question being asked, whichever form it arrived in, and how it turned out."""
 
-from datetime import datetime
+from datetime import datetime, timedelta
 from hashlib import blake2b
 
 from msgspec import Struct
 
 from core.market import Listing
+
+# An `as_of` this recent is a caller's way of saying "now".
+_PRESENT = timedelta(minutes=1)
 
 
 class Article(Struct, frozen=True, omit_defaults=True):
@@ -45,6 +48,10 @@ class Event(Struct, frozen=True, omit_defaults=True):
         name = self.event_ticker or self.market_ticker or self.event_id
         text = f"{self.title}|{self.close_time}"
         return name or blake2b(text.encode(), digest_size=8).hexdigest()
+
+    def is_past(self, now: datetime) -> bool:
+        """Whether the question is asked as of an earlier time, so today's facts are off limits."""
+        return self.as_of is not None and self.as_of < now - _PRESENT
 
 
 class Resolution(Struct, frozen=True):

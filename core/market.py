@@ -81,11 +81,15 @@ class Tie(Struct, frozen=True, array_like=True):
     flipped: bool = False
 
 
-class Listing(Struct, frozen=True):
-    """A book tied to a question: for each of the question's outcomes, its market or `None`."""
+class Listing(Struct, frozen=True, omit_defaults=True):
+    """A book tied to a question: for each of the question's outcomes, its market or `None`.
+
+    `caveat` says what is missing from the book because a call failed.
+    """
 
     book: Book
     ties: tuple[Tie | None, ...]
+    caveat: str = ""
 
     def quotes(self) -> tuple[Quote | None, ...]:
         """Each outcome's quote, seen from that outcome's side."""

@@ -6,7 +6,7 @@ import secrets
 import time
 from collections.abc import Awaitable
 from dataclasses import dataclass
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime
 from functools import cached_property
 from typing import TypeVar
 
@@ -29,8 +29,6 @@ logger = logging.getLogger(__name__)
 
 # Shares of the deadline by which fetching, and then storing, must have ended.
 _FETCHED_BY, _STORED_BY = 0.8, 0.95
-# An `as_of` this recent is a caller's way of saying "now".
-_PRESENT = timedelta(minutes=1)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -45,9 +43,7 @@ class Engine:
         clock = asyncio.get_running_loop().time
         started, now = clock(), datetime.now(UTC)
         seconds = self.deadline_s if seconds is None else seconds
-        evidence = Evidence()
-        if event.as_of is None or event.as_of > now - _PRESENT:
-            evidence = await self._markets(event, by=started + _FETCHED_BY * seconds)
+        evidence = await self._markets(event, now, by=started + _FETCHED_BY * seconds)
         forecast = Forecast(
             id=_new_id(),
             made_at=now,
@@ -65,14 +61,18 @@ class Engine:
     def _parameters_version(self) -> str:
         return self.parameters.version
 
-    async def _markets(self, event: Event, *, by: float) -> Evidence:
+    async def _markets(self, event: Event, now: datetime, *, by: float) -> Evidence:
         """Ask both venues at once, and do not wait for Polymarket if Kalshi leaves no doubt."""
         failures: list[Failure] = []
 
         async def ask(name: str, venue: Venue | None) -> Listing | None:
-            return await _attempt(name, venue.find(event), by, failures) if venue else None
+            listing = await _attempt(name, venue.find(event), by, failures) if venue else None
+            if listing and listing.caveat:
+                failures.append(Failure(name, listing.caveat))
+            return listing
 
-        if self.polymarket is None:
+        # Of the two, only Kalshi can show its book as it stood at an earlier time.
+        if self.polymarket is None or event.is_past(now):
             return Evidence(kalshi=await ask("kalshi", self.kalshi), failures=tuple(failures))
         second_opinion = asyncio.create_task(ask("polymarket", self.polymarket))
         try:
