@@ -1,11 +1,13 @@
 """The verdict on two questions: their wording, dates, amounts and sense must all agree."""
 
-from datetime import date, timedelta
+from datetime import UTC, date, datetime, time, timedelta
 from enum import StrEnum
+
+from msgspec.structs import replace
 
 from core.matching.dates import Period, same_period
 from core.matching.reading import Question, Reading, read
-from core.matching.vocabulary import ELECTORAL, TOUCHING, WEATHER
+from core.matching.vocabulary import DIRECTIONS, ELECTORAL, SETTLING, TOUCHING, WEATHER, word_set
 from core.matching.wording import same_wording
 
 # How far apart two markets on one undated question may close. Kalshi keeps an election open for
@@ -13,8 +15,11 @@ from core.matching.wording import same_wording
 _ELECTION_SLACK = timedelta(days=600)
 _CONTEST_SLACK = timedelta(days=120)
 _DEADLINE_SLACK = timedelta(days=2)
+_DAILY_SLACK = timedelta(hours=12)
 _CLOCK_SLACK = timedelta(minutes=30)
+_EASTERN_LAG = timedelta(hours=5)
 _LAST_MINUTE = 24 * 60 - 1
+_DAILY = word_set("vs against beat game match today tonight tomorrow daily up down")
 
 
 class Verdict(StrEnum):
@@ -29,7 +34,10 @@ def compare(a: Question, b: Question, *, today: date | None = None) -> Verdict:
 
 
 def compare_readings(a: Reading, b: Reading, *, today: date | None = None) -> Verdict:
-    if len(a.amounts) != len(b.amounts) or not same_wording(a, b):
+    if len(a.amounts) != len(b.amounts):
+        return Verdict.DIFFERENT
+    b, turned = _facing(b, a)
+    if not same_wording(a, b):
         return Verdict.DIFFERENT
     # Venues read the weather at different stations, over different hours.
     if not WEATHER.isdisjoint(a.words) and not (a.venue and a.venue == b.venue):
@@ -43,7 +51,19 @@ def compare_readings(a: Reading, b: Reading, *, today: date | None = None) -> Ve
         if not _complementary(a, b):
             return Verdict.DIFFERENT
         opposite = not opposite
-    return Verdict.INVERTED if opposite else Verdict.SAME
+    return Verdict.INVERTED if opposite != turned else Verdict.SAME
+
+
+def _facing(b: Reading, a: Reading) -> tuple[Reading, bool]:
+    """`b` turned round if it asks "close down?" where `a` asks "close up?", and whether it was."""
+    if not a.amounts and not SETTLING.isdisjoint(a.words):
+        for pair in DIRECTIONS:
+            ours, theirs = pair.intersection(a.words), pair.intersection(b.words)
+            if ours and theirs and ours != theirs and len(ours) == len(theirs):
+                words = tuple(min(ours) if word in theirs else word for word in b.words)
+                names = tuple(name for name in b.names if theirs.isdisjoint(name))
+                return replace(b, words=words, names=names), True
+    return b, False
 
 
 def _complementary(a: Reading, b: Reading) -> bool:
@@ -74,7 +94,7 @@ def _same_dates(a: Reading, b: Reading, today: date | None) -> bool:
 
 def _implied(period: Period, dated: Reading, undated: Reading, today: date | None) -> bool:
     """Whether a question that names no date is about the period that the other names."""
-    if period.relation == "in" and not period.month and "win" in dated.words:
+    if period.relation == "in" and not period.month and dated.contest:
         if undated.closes is None:
             return today is None or 0 <= period.year - today.year <= 1
         if dated.closes is not None:
@@ -84,15 +104,17 @@ def _implied(period: Period, dated: Reading, undated: Reading, today: date | Non
         return False
     if period.relation == "in" and period.month and not period.day:
         return False  # A figure for one month comes out in the next.
-    late = undated.closes.date() - period.near(undated.closes).last_day
+    late = undated.closes - datetime.combine(period.near(undated.closes).last_day, time(), UTC)
     if period.relation == "in" and period.day:
-        return (undated.closes - timedelta(hours=5)).date() == undated.closes.date() - late
+        return timedelta() <= late - _EASTERN_LAG < timedelta(days=1)
     return abs(late) <= _DEADLINE_SLACK
 
 
 def _slack(a: Reading, b: Reading) -> timedelta:
-    if "win" not in a.words or "vs" in a.words:
-        return _DEADLINE_SLACK / 4
+    if not _DAILY.isdisjoint(a.words + b.words) or (a.amounts and not a.contest):
+        return _DAILY_SLACK
+    if not a.contest:
+        return _DEADLINE_SLACK
     return _CONTEST_SLACK if ELECTORAL.isdisjoint(a.words + b.words) else _ELECTION_SLACK
 
 
@@ -101,7 +123,8 @@ def _same_hour(a: Reading, b: Reading) -> bool:
     ours, theirs = ([c for c in side.clocks if c != _LAST_MINUTE] for side in (a, b))
     if ours and theirs:
         return ours == theirs
-    if a.closes is None or b.closes is None:
+    # A close at midnight stands for a date alone.
+    if a.closes is None or b.closes is None or time() in (a.closes.time(), b.closes.time()):
         return not (ours or theirs)
     on_a_day = any(period.relation == "in" and period.day for period in a.periods + b.periods)
     spot = on_a_day and "close" not in a.words + b.words and any(x.unit == "$" for x in a.amounts)

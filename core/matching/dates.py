@@ -2,7 +2,7 @@
 
 import re
 from calendar import monthrange
-from datetime import date, datetime, timedelta
+from datetime import MAXYEAR, date, datetime, timedelta
 from typing import Literal
 
 from msgspec import Struct
@@ -49,7 +49,8 @@ class Period(Struct, frozen=True):
         """With a missing year filled in as the one that puts it closest to `moment`."""
         if self.year or moment is None:
             return self
-        return replace(self, year=moment.year + round((moment.month - self.month) / 12))
+        year = moment.year + round((moment.month - self.month) / 12)
+        return replace(self, year=min(year, MAXYEAR))
 
 
 def take_periods(text: str) -> tuple[str, tuple[Period, ...]]:
@@ -112,6 +113,9 @@ def same_period(a: Period, b: Period, today: date | None) -> bool:
         return False
     # "In 2027" is "by the end of 2027" only once 2027 has begun.
     whole = replace(whole, year=whole.year or deadline.year)
-    begun = (today.year, today.month) >= (whole.year, whole.month) if today else not whole.month
+    if whole.month:
+        begun = today is not None and whole.month == today.month and whole.year in (0, today.year)
+    else:
+        begun = today is None or whole.year <= today.year
     last = whole.last_day
     return begun and (last.month, last.day) == (deadline.month, deadline.day)

@@ -11,13 +11,15 @@ from msgspec.structs import replace
 from core.matching.amounts import Amount, take_amounts
 from core.matching.dates import Period, take_clocks, take_periods
 from core.matching.districts import join_districts
-from core.matching.vocabulary import FILLER, MEANINGS, NEGATIONS
+from core.matching.vocabulary import CONTESTS, FILLER, MEANINGS, NEGATIONS, REACHING, STAGES
 
 # No venue asks a longer question, so anything past this matches nothing and is not read.
 LONGEST = 400
 
 _TOKEN = re.compile(r"[\w&]+|[,:;?()/]")
 _SILENT = re.compile(r"'s\b|'|(?<=\b[A-Za-z])\.(?!\d)")
+# "Cut-pause-cut" is one word, as its order matters. "Year-over-year" is a phrase.
+_CHAIN = re.compile(r"\b[a-z]+-(?!over-)[a-z]+(?:-[a-z]+)+", re.IGNORECASE)
 _TICKER = re.compile(r"(?<=[a-z] )\(([A-Z]{2,5})\)")
 _LONGEST_PHRASE = max(map(len, MEANINGS))
 _PHRASE_STARTS = frozenset(phrase[0] for phrase in MEANINGS)
@@ -44,8 +46,14 @@ class Reading(Struct, frozen=True):
     periods: tuple[Period, ...] = ()
     clocks: tuple[int, ...] = ()
     negations: int = 0
+    opens_with_will: bool = False
     closes: datetime | None = None
     venue: str = ""
+
+    @property
+    def contest(self) -> str:
+        """The verb, if this asks how a race or a tournament goes."""
+        return next((verb for verb in CONTESTS if verb in self.words), "")
 
 
 def read(question: Question) -> Reading:
@@ -66,6 +74,7 @@ def plain(text: str) -> str:
 @lru_cache(maxsize=8192)
 def _read(text: str) -> Reading:
     text = join_districts(plain(text))
+    text = _CHAIN.sub(lambda chain: chain[0].replace("-", "_"), text)
     text, clocks = take_clocks(text)
     text, periods = take_periods(text)
     text, amounts = take_amounts(text)
@@ -81,6 +90,8 @@ def _read(text: str) -> Reading:
             names[-1].append(word)
         elif names[-1]:
             names.append([])
+    if not STAGES.isdisjoint(words) and not amounts:
+        words = ["qualify" if word in REACHING else word for word in words]
     return Reading(
         words=tuple(dict.fromkeys(words)),
         names=tuple(tuple(name) for name in names if name),
@@ -89,6 +100,7 @@ def _read(text: str) -> Reading:
         periods=periods,
         clocks=clocks,
         negations=negations,
+        opens_with_will=text[:5].lower() == "will ",
     )
 
 

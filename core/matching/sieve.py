@@ -8,7 +8,7 @@ _UNRELIABLE = (
     | vocabulary.UNDERSTOOD
     | vocabulary.UNDERSTOOD_IN_CONTESTS
     | vocabulary.UNDERSTOOD_OF_A_LEVEL
-)
+).union(*vocabulary.DIRECTIONS)
 
 
 class Sieve:

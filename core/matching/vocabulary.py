@@ -14,7 +14,9 @@ _SPELLINGS = {
     "win senate": "control the senate",
     "democrat nomination": "democratic primary",
     "republican nomination": "republican primary|gop primary",
-    "qualify playoff": "make the playoff|make the postseason|qualify for the postseason",
+    "playoff": "postseason",
+    "semifinal": "semi final",
+    "quarterfinal": "quarter final",
     "win championship": "champion|title",
     "win nomination": "nominee",
     "win nba championship": "nba final|pro basketball final",
@@ -50,7 +52,7 @@ _SPELLINGS = {
     "rate": "interest rate",
     "cut": "decrease|reduce",
     "hike": "increase|raise",
-    "no change": "unchanged",
+    "no change": "unchanged|maintain rate|maintain current rate|fed maintain rate",
     "hit": "reach|touch|reached|touched",
     "dip": "fall|drop",
     "close": "closing|closed",
@@ -112,7 +114,7 @@ MEANINGS = {
     for meaning, spellings in _SPELLINGS.items()
     for spelling in spellings.split("|")
 }
-CANONICAL = word_set(" ".join(_SPELLINGS))
+CANONICAL = word_set(" ".join(_SPELLINGS)) | {"qualify"}
 
 FILLER = word_set(
     "will would the a an be is are was been being of in on at for to as by there do does did "
@@ -123,15 +125,26 @@ NEGATIONS = word_set("not no")
 # Words that one venue writes and another leaves understood.
 UNDERSTOOD = word_set("us price person officially index")
 UNDERSTOOD_IN_CONTESTS = word_set(
-    "election race seat party next award trophy team tournament general midterm season"
+    "election race seat party next award trophy tournament major general midterm season "
+    "team esport gaming fc cf"
 )
 UNDERSTOOD_LEAGUES = word_set("mlb nba nfl nhl")
 UNDERSTOOD_OF_A_LEVEL = word_set("close value level trade")
 
+CONTESTS = ("win", "qualify", "nominate")
+# To "reach" or "make" one of these stages is to qualify for it.
+STAGES = word_set("final semifinal quarterfinal playoff stage round knockout runoff")
+REACHING = word_set("hit make advance")
+SETTLING = word_set("close end finish")
+DIRECTIONS = (word_set("up down"), word_set("higher lower"))
+
 ELECTORAL = word_set(
     "election nomination primary house senate governor president mayor parliament democrat "
-    "republican race"
+    "republican race nominate"
 )
+OFFICES = word_set("prime minister president governor mayor chair chancellor ceo")
+# It matters on which side of one of these every other word falls.
+PIVOTS = word_set("before after than")
 TOUCHING = word_set("hit dip high low highest lowest ever anytime any peak maximum minimum")
 WEATHER = word_set("temperature temp fahrenheit celsius rain snow precipitation snowfall rainfall")
 LEAGUES = word_set("wnba nba nfl nhl mlb mls ncaa atp wta ufc")

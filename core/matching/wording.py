@@ -18,7 +18,7 @@ def same_wording(a: Reading, b: Reading) -> bool:
     if not shared - vocabulary.UNDERSTOOD:
         return False
     unexplained = (ours ^ theirs) - vocabulary.UNDERSTOOD - {*a.asides, *b.asides}
-    if "win" in shared and len(shared) > 2:
+    if a.contest and len(shared) > 2:
         unexplained -= vocabulary.UNDERSTOOD_IN_CONTESTS
         # "The AL Cy Young" needs no league, but "the championship" does.
         if len(shared) > 3 and len((ours | theirs) & vocabulary.LEAGUES) == 1:
@@ -52,8 +52,8 @@ def _same_name(one: Name, other: Name, a: Reading, b: Reading) -> bool:
     # A lone "Trump" or "Democrat" is already whole, and "China" added to anything changes it.
     if not vocabulary.CANONICAL.isdisjoint(added) or vocabulary.CANONICAL.issuperset(short):
         return False
-    is_team = long[: len(short)] == short and "win" in a.words
-    return short[-1] == long[-1] or (is_team and vocabulary.ELECTORAL.isdisjoint(a.words))
+    is_team = long[: len(short)] == short and a.contest
+    return short[-1] == long[-1] or (bool(is_team) and vocabulary.ELECTORAL.isdisjoint(a.words))
 
 
 def _is_actor(name: Name, reading: Reading) -> bool:
@@ -63,9 +63,10 @@ def _is_actor(name: Name, reading: Reading) -> bool:
     if start:
         return words[start - 1] in ("nominate", "pardon")
     after = words[end:]
-    if not after:
-        return False
-    return after[0] in vocabulary.PERSONAL or after[0] == "next" or "nomination" in after
+    if not after or not reading.opens_with_will:
+        return False  # "Best Actor winner" opens with a prize.
+    is_crowned = "nomination" in after or "championship" in after
+    return is_crowned or after[0] in vocabulary.PERSONAL or after[0] == "next"
 
 
 def _misspelt(one: str, other: str) -> bool:
@@ -81,15 +82,24 @@ def _misspelt(one: str, other: str) -> bool:
 
 def _same_roles(a: Reading, b: Reading, shared: set[str]) -> bool:
     """Whether who does what to whom is the same: "Iran strikes Israel" has the same words."""
-    if "win" in shared and shared.isdisjoint(("than", "over", "against", "and", "vs")):
-        (before_a, after_a), (before_b, after_b) = _around_win(a), _around_win(b)
+    if any(_crosses(p, a, b) or _crosses(p, b, a) for p in shared & vocabulary.PIVOTS):
+        return False
+    if a.contest in shared and shared.isdisjoint(("than", "over", "against", "and", "vs")):
+        (before_a, after_a), (before_b, after_b) = _around(a.contest, a), _around(a.contest, b)
         return not (before_a & after_b and after_a & before_b)
     named = {word for reading in (a, b) for name in reading.names for word in name}
     ordered = {word for word in shared if word in named or word.isdigit()}
+    if "next" in shared:
+        ordered -= vocabulary.OFFICES  # "Peru's next President" is "the next President of Peru".
     return [w for w in a.words if w in ordered] == [w for w in b.words if w in ordered]
 
 
-def _around_win(reading: Reading) -> tuple[set[str], set[str]]:
-    """The first word, if it comes before "win", and the words after "win"."""
-    at = reading.words.index("win")
+def _crosses(pivot: str, a: Reading, b: Reading) -> bool:
+    """Whether a word comes before the pivot in `a` and after it in `b`."""
+    return not set(a.words[: a.words.index(pivot)]).isdisjoint(b.words[b.words.index(pivot) :])
+
+
+def _around(verb: str, reading: Reading) -> tuple[set[str], set[str]]:
+    """The first word, if it comes before the verb, and the words after the verb."""
+    at = reading.words.index(verb)
     return set(reading.words[: min(at, 1)]), set(reading.words[at + 1 :])

@@ -1,0 +1,72 @@
+"""The two things asked of Gamma: markets on a question, and markets by id."""
+
+import asyncio
+import re
+from collections.abc import Iterable
+from datetime import UTC, datetime
+
+from multidict import MultiDict
+
+from core.event import Event
+from core.market import Listing, Market
+from core.matching.amounts import take_amounts
+from core.matching.reading import LONGEST, plain
+from core.matching.vocabulary import FILLER, NEGATIONS
+from sources.http import Upstream, Web
+from sources.polymarket.choosing import choose
+from sources.polymarket.wire import SearchReply, WireMarket
+
+URL = "https://gamma-api.polymarket.com"
+# The tightest reported limit is 300 calls in 10 s, and a full burst may precede a steady run.
+RPS = 25.0
+EVENTS_A_SEARCH = 8
+IDS_A_CALL = 40
+
+_WORD = re.compile(r"[\w&-]*\w")
+_MOST_WORDS = 12
+
+
+class Polymarket:
+    def __init__(self, web: Web, *, url: str | None = None, rps: float | None = None) -> None:
+        self._gamma = Upstream(web, "polymarket", url or URL, rps=RPS if rps is None else rps)
+
+    async def find(self, event: Event) -> Listing | None:
+        """The live markets on this very question, if there are any. Raises `SourceError`."""
+        query = _query(event.title)
+        if not query:
+            return None
+        reply = await self._gamma.get(
+            "/public-search",
+            {"q": query, "events_status": "active", "limit_per_type": EVENTS_A_SEARCH},
+            into=SearchReply,
+        )
+        if reply is None or not reply.events:
+            return None
+        return choose(event, reply.events, today=(event.as_of or datetime.now(UTC)).date())
+
+    async def markets(self, ids: Iterable[str]) -> dict[str, Market]:
+        """Open and closed markets by `Market.id`. Unknown ids are absent. Raises `SourceError`."""
+        wanted = [market_id for market_id in dict.fromkeys(ids) if market_id]
+        batches = (wanted[at : at + IDS_A_CALL] for at in range(0, len(wanted), IDS_A_CALL))
+        found: dict[str, Market] = {}
+        for batch in batches:
+            # Gamma lists open or closed markets, never both. If one is in both, closed is newer.
+            for markets in await asyncio.gather(*(self._page(batch, c) for c in ("false", "true"))):
+                found.update(markets)
+        return found
+
+    async def _page(self, ids: list[str], closed: str) -> dict[str, Market]:
+        params = MultiDict(("condition_ids", market_id) for market_id in ids)
+        params.update(closed=closed, limit=str(len(ids)))
+        page = await self._gamma.get("/markets", params, into=list[WireMarket], ttl=0)
+        # A filter that Gamma does not understand brings back unrelated markets, with a 200.
+        return {wire.condition_id: wire.market() for wire in page or () if wire.condition_id in ids}
+
+
+def _query(title: str) -> str:
+    """The title's telling words. Thresholds are left out, as events are titled without them."""
+    if len(title) > LONGEST:
+        return ""
+    found = _WORD.findall(take_amounts(plain(title))[0])
+    words = [word for word in found if word.lower() not in FILLER | NEGATIONS]
+    return " ".join(words[:_MOST_WORDS])
