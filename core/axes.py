@@ -39,8 +39,14 @@ def find_axes(labels: Sequence[str], spans: Sequence[Span | None] = ()) -> tuple
 def group_readings(labels: Sequence[str], spans: Sequence[Span | None] = ()) -> list[Group]:
     """Sort the labels that name a range by what they measure."""
     subjects: defaultdict[tuple[str, bool], dict[str, Group]] = defaultdict(dict)
-    for index, (label, span) in enumerate(zip_longest(labels, spans[: len(labels)])):
-        reading = read_span(label) if span is None else _with_venue_span(label, span)
+    readings = [
+        read_span(label) if span is None else _with_venue_span(label, span)
+        for label, span in zip_longest(labels, spans[: len(labels)])
+    ]
+    has_dates = any(reading is not None and reading.is_date for reading in readings)
+    for index, reading in enumerate(readings):
+        if has_dates and labels[index].isdigit():  # Beside "2028 or later", "2027" is a year.
+            reading = read_span(f"in {labels[index]}") or reading
         if reading is not None:
             units = subjects[reading.subject, reading.is_date]
             units.setdefault(reading.unit, {})[index] = reading

@@ -11,17 +11,18 @@ from anyascii import anyascii
 Words = tuple[str, ...]
 
 _WORD = re.compile(
-    r"(?:(?<![\w%°])-)?(?:\d+(?:\.\d+)?|(?<!\w)\.\d+)"  # A hyphen inside "1-25" is no minus sign.
+    r"(?:(?<![\w%°])-)?"  # The hyphen in "1-25" is no minus sign.
+    r"(?:\d+(?:\.\d+)?|(?<!\w)\.\d+)(?:(?:[kmbt]|bn)\b)?"
     r"|[<>]=?|\+|[^\s\d!-/:-@\[-`{-~°]+"
 )
 _NOISE = re.compile(r"(?<=\d),(?=\d{3})|(?<=[a-z])'|(?<=\b[a-z])\.|\$")
 _FILLER = frozenset({"the", "to", "and"})
-_SYNONYMS = {"draw": "tie", "saint": "st"}
+_SYNONYMS = {"draw": "tie", "saint": "st", "state": "st"}
 _QUALIFIER = re.compile(
     r"[-.]?\d.*|[<>]=?|\+|yes|no|not|non|none|neither|nor|or|tie|other|except|without|field"
     r"|above|below|over|under|more|less|fewer|least|most|higher|lower|before|after|by|later|earlier"
     r"|up|down|cut|hike|increase|decrease|loses?|thousand|million|billion|trillion"
-    r"|jr|sr|ii|iii|iv|state|tech|women|womens|reserves|(?:north|south|east|west)(?:ern)?"
+    r"|jr|sr|ii|iii|iv|st|tech|women|womens|reserves|(?:north|south|east|west)(?:ern)?"
 )
 _MOST_CANDIDATES = 50
 
@@ -132,8 +133,7 @@ def _shortenings(shorts: dict[int, Words], longs: dict[int, Words]) -> Iterator[
 
 def _qualifiers(label: Words) -> Words:
     """The words that cannot be left out without naming something else."""
-    spelt = (*label[:-1], "state") if label[-1:] == ("st",) else label
-    return tuple(word for word in spelt if _QUALIFIER.fullmatch(word))
+    return tuple(filter(_QUALIFIER.fullmatch, label))
 
 
 def _clippings(label: Words) -> Words:
@@ -147,12 +147,14 @@ def _clippings(label: Words) -> Words:
 def _shortens(short: Words, long: Words) -> bool:
     if short in (("yes",), ("no",)) or not short:
         return False
-    if _QUALIFIER.fullmatch(short[0]) and short[0] != long[0]:
+    if short[0] not in (long[0], "st") and _QUALIFIER.fullmatch(short[0]):
         return False  # "Over 1.5" is not "Seattle wins by over 1.5".
     if len(short) == 1 and len(short[0]) == 1 and short[0].isascii() and short[0].isalpha():
         return False
     head = len(short) - 1
     if head and short[:head] == long[:head] and short[-1] in _clippings(long):
         return True
+    if long[-1] == "b" != short[-1]:
+        return False  # A club's second team.
     rest = iter(long)
     return all(word in rest for word in short)

@@ -1,14 +1,17 @@
 """Which market of a book each outcome of a question is. No match is better than a wrong one."""
 
 import re
+from collections.abc import Callable, Hashable
+from operator import attrgetter
 
 from core.event import Event
 from core.labels import fold, is_yes_no, match_labels, pair_equal, words, yes_index
-from core.market import Book, Listing, Tie
+from core.market import Book, Listing, Market, Span, Tie
+from core.spans import read_span
 
 # A question that adds one of these to a market's own wording asks something else.
 _TWIST = re.compile(
-    r"\b(?:not|wont|never|neither|fails?|loses?|lost|miss|besides|other|except|against|by"
+    r"\b(?:not|wont|never|neither|fails?|loses?|lost|miss|besides|other|except|by"
     r"|over|under|above|below|more|less|fewer|least|most|or|last|eliminated|relegated)\b"
 )
 _SUBJECT = re.compile(r"(?:will|if) (.{1,80}?) (?:wins?|beats?|defeats?)\b")
@@ -31,25 +34,34 @@ def tie(event: Event, book: Book) -> Listing | None:
 
 def _by_label(outcomes: tuple[str, ...], book: Book) -> list[int | None]:
     found = list(match_labels(outcomes, [market.label for market in book.markets]))
-    for name_of in (_ticker, _ticker_suffix):
+    for name_of, key in _FALLBACKS:
         if None not in found:
             break
         taken = set(found)
         left = {i: outcomes[i] for i, index in enumerate(found) if index is None}
-        right = {j: name_of(market.id) for j, market in enumerate(book.markets) if j not in taken}
-        for i, j in pair_equal(left, right, fold):
+        right = {j: name_of(market) for j, market in enumerate(book.markets) if j not in taken}
+        for i, j in pair_equal(left, right, key):
             found[i] = j
     return found
 
 
-def _ticker(market_id: str) -> str:
-    return market_id if "-" in market_id or not market_id.isdigit() else ""
+def _meaning(label: str) -> tuple[Span, str, str] | None:
+    """The same for "6+" as for "At least 6"."""
+    reading = read_span(label)
+    return None if reading is None else (reading.span, reading.subject, reading.unit)
 
 
-def _ticker_suffix(market_id: str) -> str:
-    """ "MIL" of "KXMLBGAME-26JUL10MILPIT-MIL". A bare number is a rung's code, not its value."""
-    suffix = market_id.rpartition("-")[2]
+def _ticker_suffix(market: Market) -> str:
+    """The "MIL" of a game's ticker. A number there is a rung's code, not its value."""
+    suffix = market.id.rpartition("-")[2]
     return suffix if suffix[:1].isalpha() else ""
+
+
+_FALLBACKS: tuple[tuple[Callable[[Market], str], Callable[[str], Hashable]], ...] = (
+    (attrgetter("label"), _meaning),
+    (attrgetter("id"), fold),
+    (_ticker_suffix, fold),
+)
 
 
 def _is_own_sole_market(event: Event, book: Book) -> bool:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 
 from core.labels import fold, words
+from core.spans import read_span
 
 _COUNTS = {"two": 2, "three": 3, "four": 4, "five": 5, "six": 6, "eight": 8, "ten": 10}
 _COUNT = rf"(\d{{1,3}}|{'|'.join(_COUNTS)})"
@@ -24,20 +25,29 @@ _SEVERAL = re.compile(
     r"|\b(?:wins?|won) (?:an?|any|at least|over|more|\d{1,3}\+?|their|his|her|on|in|this|today"
     r"|tonight|re-?election)\b(?!-)"
     rf"|\bwho (?:will be|were|are) the (?:next |new )?{_PLURAL}\b"
-    r"|\b(?:winners|each|qualify|nominated|nominees|mentions?|say|anytime|medals?)\b"
+    r"|\b(?:an?|reach|hit) (?:#|number )\w"
+    r"|\b(?:winners|finalists?|each|qualify|nominated|nominees|mentions?|say|anytime|medals?)\b"
 )
 _OFFICE = r"president|prime minister|mayor|governor|speaker|chancellor|pope|chair|ceo|leader"
 _SINGLE = re.compile(
-    r"\bwho (?:will win|wins|won)\b|\b(?:winner|champion|mvp|nominee)\b|\bof the year\b"
+    r"\bwho (?:will win|wins|won)\b|\b(?:winner|champion|mvp|nominee)\b|(?<!end )\bof the year\b"
     r"|\b(?:which|what) (?:[\w'-]+ ){1,4}(?:wins?|won|control)\b"
-    rf"|\bwho (?:will be|will become|became|becomes|is|was) (?:the|elected|named|{_OFFICE})\b"
-    rf"|\b(?:who|which)\b.{{0,60}}\b(?:next (?!week|month|year|season)|the (?:most|highest|best)\b)"
+    rf"|\bwho (?:will be|will become|became|becomes|is|was) (?:the|(?:\w+ )?(?:{_OFFICE}))\b"
+    r"|\b(?:who|which)\b.{0,60}(?:(?:\bbe(?:come)? the|'s) next\b|\bthe (?:most|highest|best)\b)"
     rf"|^next (?:[\w.]+ ){{0,3}}(?:{_OFFICE})\b"
 )
-_NAMED_WINNER = re.compile(r"(?:will|if) (.{1,80}?) (?:wins? the|has won|be the next)\b")
+_NAMED_WINNER = re.compile(
+    r"(?:will|if) (.{1,80}?) (?:(?:wins?|has won)\b(?! (?:an?|any|at least|over|more|by)\b)"
+    r"|(?:be|is|becomes?) the (?:next|first)\b)"
+)
 _VERSUS = re.compile(r" (?:vs?\.?|versus|at|@|beats?|defeats?) |\bbetween\b")
 _CONTEST = re.compile(r"\b(?:match|game|fight|bout|run-?off)\b")
-_SIDE_BET = re.compile(r"\b(?:scores?|scorer|both|mentions?|say|spread|totals?|hits?|attend)\b")
+_SIDE_BET = re.compile(
+    r"\b(?:scores?|scorer|both|mentions?|say|spread|totals?|attend|mvp|awards?|method|margin"
+    r"|of the (?:match|game|year|night))\b"
+)
+_WHO = re.compile(r"\b(?:who|which|what)\b")
+_PREDICATE = {"by", "wins", "win", "scores", "score"}
 _DRAWN = re.compile(
     r"\b(?:soccer|cricket|test match|chess|draw|regulation|90 minutes|half|quarter|period|innings?"
     r"|fc|epl|mls|uefa|fifa|liga|ligue|serie a|bundesliga|eredivisie|world cup|rugby"
@@ -72,7 +82,7 @@ def stated_count(title: str, rules: str) -> int | None:
     """K, where the words give it. In "#1 on the Top 5 chart" they give a name instead."""
     if _RANK.search(title):
         return None
-    for text in (title, rules):
+    for text in (title,) if _SINGLE.search(title) else (title, rules):
         if top := _TOP.search(text):
             count = top[1] or top[2] or top[3]
             return _COUNTS.get(count) or int(count)
@@ -101,21 +111,21 @@ def is_head_to_head(title: str, labels: Sequence[str]) -> bool:
     """Whether the labels are the two sides of one contest, with or without a tie."""
     if len(labels) > 3:
         return False
-    sides = [side for side in map(words, labels) if side[:1] != ("tie",)]
-    if len(sides) != 2 or _SIDE_BET.search(title) or _SEVERAL.search(title):
+    sides = [set(side) for side in map(words, labels) if side[:1] != ("tie",)]
+    if len(sides) != 2 or _SIDE_BET.search(title):
         return False
-    if len(labels) == 3:
-        return _VERSUS.search(title) is not None or _CONTEST.search(title) is not None
+    if (sides[0] | sides[1]) & _PREDICATE or any(map(read_span, labels)):
+        return False
     asks_winner = _SINGLE.search(title) is not None
-    if asks_winner and (_CONTEST.search(title) or " vs" in title):
+    if asks_winner and (" vs" in title or (_CONTEST.search(title) and not _SEVERAL.search(title))):
         return True
     versus = _VERSUS.search(title)
-    if versus is None:
+    if versus is None or (_WHO.search(title) and not asks_winner):
         return False
-    if versus[0] == "between":
-        return asks_winner and all(set(side) & set(words(title)) for side in sides)
+    one, other = sides[0] - sides[1], sides[1] - sides[0]
     left, right = set(words(title[: versus.start()])), set(words(title[versus.end() :]))
-    one, other = map(set, sides)
+    if versus[0] == "between":
+        return asks_winner and bool(one & right and other & right)
     return bool((one & left and other & right) or (one & right and other & left))
 
 
