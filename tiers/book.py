@@ -4,8 +4,6 @@ from collections.abc import Iterator
 from math import hypot, sqrt
 
 from core.axes import find_axes
-from core.base_rates import filled
-from core.coherence import project
 from core.curve import Reading, fit_curve
 from core.estimate import Estimate, Estimates, clamp, pool_by_precision, sigma_at
 from core.market import Quote
@@ -37,11 +35,8 @@ def informed(prices: Prices, parameters: Parameters) -> tuple[Estimates, list[st
     if smoothed := dict(_smoothed(prices, parameters)):
         markets = tuple(smoothed.get(i, estimate) for i, estimate in enumerate(markets))
         means.append("one curve through the book")
-    unlisted = len(markets) - len({tie.index for tie in prices.listing.ties if tie})
-    if unlisted and prices.shape.kind is not Kind.INDEPENDENT:
-        whole = filled(prices.shape, markets, parameters.base_rate)
-        coherent = project([e.p for e in whole], [e.sigma for e in whole], prices.shape)
-        markets = tuple(e.moved_to(p) for e, p in zip(whole, coherent, strict=True))
+    if prices.has_siblings():
+        markets = prices.made_coherent(markets, parameters)
         means.append("the event's other markets")
     return prices.for_outcomes(markets), means
 

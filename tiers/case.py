@@ -4,8 +4,8 @@ from collections.abc import Callable
 
 from msgspec import Struct
 
-from core.base_rates import base_rates
-from core.coherence import allows
+from core.base_rates import filled
+from core.coherence import allows, project
 from core.detection import book_shape, event_shape
 from core.estimate import Estimates
 from core.event import Event
@@ -32,6 +32,19 @@ class Prices(Struct, frozen=True):
             estimates.append(estimate.flipped() if estimate and tie and tie.flipped else estimate)
         return tuple(estimates)
 
+    def listed(self) -> set[int]:
+        """The markets that the request asks about."""
+        return {tie.index for tie in self.listing.ties if tie}
+
+    def has_siblings(self) -> bool:
+        """Whether markets left out of the request constrain the ones in it."""
+        return self.shape.kind is not Kind.INDEPENDENT and len(self.listed()) < len(self.markets)
+
+    def made_coherent(self, markets: Estimates, parameters: Parameters) -> Estimates:
+        whole = filled(self.shape, markets, parameters.base_rate)
+        ps = project([e.p for e in whole], [e.sigma for e in whole], self.shape)
+        return tuple(estimate.moved_to(p) for estimate, p in zip(whole, ps, strict=True))
+
 
 class Case(Struct, frozen=True):
     """An event with its evidence. `market` is Kalshi's book or the one sent with the request."""
@@ -42,17 +55,6 @@ class Case(Struct, frozen=True):
     shape: Shape
     market: Prices | None
     polymarket: Prices | None
-
-    def base_rates(self) -> list[float]:
-        """Each outcome's chance from shape alone: the whole book's shape, where there is one."""
-        numbers = self.parameters.base_rate
-        rates = base_rates(self.shape, [None] * len(self.event.outcomes), numbers)
-        if prices := self.market or self.polymarket:
-            in_book = base_rates(prices.shape, [None] * len(prices.markets), numbers)
-            for i, tie in enumerate(prices.listing.ties):
-                if tie is not None:
-                    rates[i] = 1 - in_book[tie.index] if tie.flipped else in_book[tie.index]
-        return rates
 
 
 class Move(Struct, frozen=True):

@@ -1,36 +1,40 @@
 """Trust a price only as far as its book deserves, pulling it toward the base rate."""
 
+from core.base_rates import base_rates
 from core.estimate import Estimate, Estimates, clamp, toward
-from tiers.case import Case, Move
+from core.parameters import Parameters
+from tiers.case import Case, Move, Prices
 from tiers.wording import largest_move
 
 
 def shrinkage(case: Case, before: Estimates) -> Move | None:
-    if all(estimate is None or estimate.firm for estimate in before):
+    prices, numbers = case.market or case.polymarket, case.parameters.shrinkage
+    if prices is None or all(estimate is None or estimate.firm for estimate in before):
         return None
-    numbers = case.parameters.shrinkage
-
-    def shrunk(estimate: Estimate, target: float) -> Estimate:
-        # Steep, because ordinary spreads mislead little and very wide ones say almost nothing.
-        doubt = estimate.sigma**4 / (estimate.sigma**4 + numbers.halfway_sigma**4)
-        pull = toward(numbers.least, numbers.most, doubt)
-        return estimate.moved_to(toward(estimate.p, target, pull))
-
-    targets = _base_rates(case, before) if numbers.toward_base_rate else [0.5] * len(before)
-    after = tuple(
-        shrunk(estimate, target) if estimate and not estimate.firm else estimate
-        for estimate, target in zip(before, targets, strict=True)
-    )
+    estimates = list(before)
+    rates = _base_rates(prices, case.parameters)
+    for i, (estimate, rate, quote) in enumerate(zip(before, rates, prices.quotes, strict=True)):
+        if estimate and rate and quote and not estimate.firm:
+            # However wide, a bid and an ask are real offers, so the pull stops at them.
+            inside = clamp(rate.p, min(quote.bid, estimate.p), max(quote.ask, estimate.p))
+            # Steep, because ordinary spreads mislead little and very wide ones say next to nothing.
+            doubt = estimate.sigma**4 / (estimate.sigma**4 + numbers.halfway_sigma**4)
+            pull = toward(numbers.least, numbers.most, doubt)
+            target = inside if numbers.toward_base_rate else 0.5
+            estimates[i] = estimate.moved_to(toward(estimate.p, target, pull))
+    after = tuple(estimates)
     goal = "the base rate" if numbers.toward_base_rate else "50%"
     note = f"Doubt about the quotes pulled them toward {goal} {largest_move(before, after)}."
     return Move(after, note)
 
 
-def _base_rates(case: Case, estimates: Estimates) -> list[float]:
-    """The base rates, held inside each spread: however wide, a bid and an ask are real offers."""
-    rates = case.base_rates()
-    if prices := case.market or case.polymarket:
-        for i, (estimate, quote) in enumerate(zip(estimates, prices.quotes, strict=True)):
-            if estimate and quote:
-                rates[i] = clamp(rates[i], min(quote.bid, estimate.p), max(quote.ask, estimate.p))
-    return rates
+def _base_rates(prices: Prices, parameters: Parameters) -> Estimates:
+    """Each outcome's chance from the whole book's shape and its markets left out of the request."""
+    rates = base_rates(prices.shape, [None] * len(prices.markets), parameters.base_rate)
+    markets = list(prices.markets)
+    for i in prices.listed():
+        if estimate := markets[i]:
+            markets[i] = estimate.moved_to(rates[i]) if estimate.sigma else estimate
+    if prices.has_siblings():
+        return prices.for_outcomes(prices.made_coherent(tuple(markets), parameters))
+    return prices.for_outcomes(tuple(markets))

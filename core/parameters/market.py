@@ -47,7 +47,7 @@ class ShrinkageParameters(Group, frozen=True):
     # The pull on a certain quote and on a worthless one, and the standard error halfway between.
     least: float = 0.0
     most: float = 1.0
-    halfway_sigma: float = 0.3
+    halfway_sigma: float = 0.1
     # Whether the pull is toward the shape's base rate or toward 0.5.
     toward_base_rate: bool = True
     # The slope applied to market log-odds; above 1, long shots are overpriced.

@@ -1,0 +1,36 @@
+import random
+from datetime import UTC, datetime, timedelta
+
+from core.estimate import logistic, logit
+from core.event import Event, Resolution, ResolvedEvent
+from core.market import Book, Listing, Market, Quote, Tie
+from jobs.fit import FOLDS, GRID, fit, shipped_values
+
+
+def history(slope, days=10):
+    """Each day, 40 events at each of two prices, true as often as the slope says."""
+    rows = []
+    for day in range(days):
+        for price in (0.25, 0.75):
+            quoted = Listing(Book("quoted", (Market("Yes", Quote(last=price)),)), (Tie(0),))
+            hits = round(40 * logistic(slope * logit(price)))
+            as_of = datetime(2026, 1, 1, tzinfo=UTC) + timedelta(day)
+            for i in range(40):
+                event = Event(f"{day} {price} {i}", ("Yes",), as_of=as_of, quoted=quoted)
+                rows.append(ResolvedEvent(event, Resolution({"Yes": i < hits})))
+    return random.Random(0).sample(rows, len(rows))
+
+
+def test_a_bias_is_found_and_pays_on_held_out_days():
+    fitted = fit({"biased": history(slope=1.26, days=FOLDS)})
+    assert fitted.parameters.shrinkage.slope == 1.25
+    assert fitted.held_out["biased"].skill > 0.01
+
+
+def test_calibrated_prices_move_nothing():
+    fitted = fit({"fair": history(slope=1, days=2)})
+    assert fitted.values == {name: steps[0] for name, steps in GRID.items()}
+
+
+def test_the_shipped_values_are_ones_the_search_can_find():
+    assert all(value in GRID[name] for name, value in shipped_values().items())
