@@ -25,6 +25,7 @@ _QUALIFIER = re.compile(
     r"|jr|sr|ii|iii|iv|st|tech|women|womens|reserves|(?:north|south|east|west)(?:ern)?"
 )
 _MOST_CANDIDATES = 50
+_LONGEST_PHRASE = 1000
 
 
 @lru_cache(maxsize=4096)
@@ -46,7 +47,9 @@ def fold(text: str) -> str:
 
 
 def words(text: str) -> Words:
-    """The folded words, signed numbers and comparison signs of `text`, in order."""
+    """The folded words, signed numbers and comparison signs of a phrase. A page has none."""
+    if len(text) > _LONGEST_PHRASE:
+        return ()
     found = _WORD.findall(_NOISE.sub("", fold(text)))
     return tuple(_SYNONYMS.get(word, word) for word in found if word not in _FILLER)
 
