@@ -1,5 +1,6 @@
 """The ASGI application: its routers, its middleware and the engine that they share."""
 
+from asyncio import Lock
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from typing import Any
@@ -28,7 +29,7 @@ def create_app(settings: Settings) -> FastAPI:
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[dict[str, object]]:
         async with open_engine(settings) as engine:
-            yield {"engine": engine, "deadline_s": settings.deadline_s}
+            yield {"engine": engine, "deadline_s": settings.deadline_s, "large_bodies": Lock()}
 
     app = _App(
         title="Moorline",

@@ -29,7 +29,9 @@ async def read_body(request: Request, reader: Callable[[object], T], *, seconds:
         raise Refused(400, "body", "was cut short") from None
     if len(body) <= _INLINE_BYTES:
         return reader(_decode(body))
-    return await asyncio.to_thread(lambda: reader(_decode(body)))
+    # In turn, so that small requests are served between large ones instead of after them all.
+    async with request.state.large_bodies:
+        return await asyncio.to_thread(lambda: reader(_decode(body)))
 
 
 async def _receive(request: Request) -> bytearray:

@@ -42,10 +42,14 @@ class _Worker(UvicornWorker):  # type: ignore[misc]
         super().__init__(*args, **kwargs)
         self.config.timeout_graceful_shutdown = self.cfg.graceful_timeout - _CLOSING_S
 
+    def handle_exit(self, *_: object) -> None:
+        # Run when the master is interrupted. gunicorn's own sets a flag that uvicorn never reads.
+        signal.raise_signal(signal.SIGTERM)
+
     async def callback_notify(self) -> None:
         self.notify()
         if os.getppid() != self.ppid:  # The master was killed: do not keep its port for ever.
-            signal.raise_signal(signal.SIGTERM)
+            self.handle_exit()
 
 
 class Runner(BaseApplication):  # type: ignore[misc]

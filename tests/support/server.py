@@ -3,6 +3,7 @@
 import http.client
 import json
 import os
+import signal
 import socket
 import subprocess
 import sys
@@ -49,9 +50,9 @@ class Server:
             response = connection.getresponse()
             return Answer(response.status, response.headers, response.read().decode())
 
-    def stop(self):
+    def stop(self, how=signal.SIGTERM):
         """Stop it as a supervisor would, and return all that it logged."""
-        self.process.terminate()
+        self.process.send_signal(how)
         self.process.wait(60)
         return self.log_file.read_text()
 

@@ -1,5 +1,6 @@
 """The service while its upstreams misbehave. A server that waited for them would never answer."""
 
+import signal
 import socket
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -7,7 +8,9 @@ from contextlib import contextmanager
 
 import pytest
 
-from tests.support.loopback import FAULTS, Loopback
+from tests.support.kalshi import FakeKalshi
+from tests.support.loopback import FAULTS
+from tests.support.polymarket import FakeGamma
 from tests.support.server import running_server
 
 
@@ -30,15 +33,15 @@ def assert_answered_without_upstreams(reply):
 
 @contextmanager
 def failing(folder):
-    with Loopback(fault="hang") as upstream:
+    with FakeKalshi(fault="hang") as kalshi, FakeGamma(fault="hang") as gamma:
         env = {
             "MOORLINE_SOURCES": "kalshi,polymarket",
-            "MOORLINE_KALSHI_URL": upstream.url,
-            "MOORLINE_POLYMARKET_URL": upstream.url,
+            "MOORLINE_KALSHI_URL": kalshi.url,
+            "MOORLINE_POLYMARKET_URL": gamma.url,
             "MOORLINE_DEADLINE_S": "0.4",
         }
         with running_server(folder, env) as server:
-            yield server, upstream
+            yield server, kalshi, gamma
 
 
 @pytest.fixture(scope="module")
@@ -49,8 +52,10 @@ def service(tmp_path_factory):
 
 @pytest.mark.parametrize("fault", FAULTS)
 def test_every_request_is_answered_and_names_what_failed(service, fault):
-    server, upstream = service
-    upstream.fault = fault
+    server, kalshi, gamma = service
+    kalshi.fault = gamma.fault = None  # One good call, or an open breaker would hide the fault.
+    assert server.post("/predict", cup(f"Fine{fault}")).json()["degraded"] == []
+    kalshi.fault = gamma.fault = fault
     with ThreadPoolExecutor(2) as pool:
         one = pool.submit(server.post, "/predict", cup(fault))
         many = pool.submit(server.post, "/predict/batch", [cup(fault + c) for c in "abcde"])
@@ -67,11 +72,11 @@ def test_a_body_that_never_ends_is_refused_at_the_deadline(service):
 
 
 def test_a_request_in_flight_is_answered_before_the_server_stops(tmp_path):
-    with failing(tmp_path) as (server, upstream), ThreadPoolExecutor(1) as pool:
+    with failing(tmp_path) as (server, kalshi, _), ThreadPoolExecutor(1) as pool:
         answer = pool.submit(server.post, "/predict", cup("Last"))
-        while not upstream.requests and not answer.done():
+        while not kalshi.requests and not answer.done():
             time.sleep(0.005)
-        log = server.stop()
+        log = server.stop(signal.SIGINT)
     assert_answered_without_upstreams(answer.result().json())
     assert server.process.returncode == 0
     assert "Application shutdown complete" in log
