@@ -82,7 +82,8 @@ def take_amounts(text: str) -> tuple[str, tuple[Amount, ...]]:
         if found[0].isdigit() and len(found[0]) < 4:
             return found[0]
         amounts.append(_amount(found))
-        return " , "
+        # A rise to 3% is not a rise by 3%, though elsewhere both words are dropped.
+        return " to_ , " if text.endswith(" to ", 0, found.start()) else " , "
 
     return _AMOUNT.sub(take, text), tuple(dict.fromkeys(amounts))
 

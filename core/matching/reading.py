@@ -16,7 +16,7 @@ from core.matching.vocabulary import CONTESTS, FILLER, MEANINGS, NEGATIONS, REAC
 # No venue asks a longer question, so anything past this matches nothing and is not read.
 LONGEST = 400
 
-_TOKEN = re.compile(r"[\w&]+|[,:;?()/]")
+_TOKEN = re.compile(r"[\w&]+(?:\.\d+)*|[,:;?()/]")
 _SILENT = re.compile(r"'s\b|'|(?<=\b[A-Za-z])\.(?!\d)")
 # "Cut-pause-cut" is one word, as its order matters. "Year-over-year" is a phrase.
 _CHAIN = re.compile(r"\b[a-z]+-(?!over-)[a-z]+(?:-[a-z]+)+", re.IGNORECASE)

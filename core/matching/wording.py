@@ -23,6 +23,8 @@ def same_wording(a: Reading, b: Reading) -> bool:
         # "The AL Cy Young" needs no league, but "the championship" does.
         if len(shared) > 3 and len((ours | theirs) & vocabulary.LEAGUES) == 1:
             unexplained -= vocabulary.UNDERSTOOD_LEAGUES
+    if "us" in ours ^ theirs and (_needs_us(a) or _needs_us(b)):
+        return False
     if _is_level(a) and _is_level(b):
         unexplained -= vocabulary.UNDERSTOOD_OF_A_LEVEL
     if unexplained:
@@ -31,6 +33,12 @@ def same_wording(a: Reading, b: Reading) -> bool:
                 if _same_name(one, other, a, b):
                     unexplained -= {*one, *other}
     return not unexplained and _same_roles(a, b, shared)
+
+
+def _needs_us(reading: Reading) -> bool:
+    """The US is where things happen unless said otherwise, but is never an unspoken party."""
+    is_party = ("us",) in reading.names and (len(reading.names) > 1 or bool(reading.contest))
+    return is_party or any(name[:2] == ("us", "open") for name in reading.names)
 
 
 def _is_level(reading: Reading) -> bool:
@@ -84,11 +92,13 @@ def _same_roles(a: Reading, b: Reading, shared: set[str]) -> bool:
     """Whether who does what to whom is the same: "Iran strikes Israel" has the same words."""
     if any(_crosses(p, a, b) or _crosses(p, b, a) for p in shared & vocabulary.PIVOTS):
         return False
+    if [*filter(str.isdigit, a.words)] != [*filter(str.isdigit, b.words)]:
+        return False
     if a.contest in shared and shared.isdisjoint(("than", "over", "against", "and", "vs")):
         (before_a, after_a), (before_b, after_b) = _around(a.contest, a), _around(a.contest, b)
         return not (before_a & after_b and after_a & before_b)
     named = {word for reading in (a, b) for name in reading.names for word in name}
-    ordered = {word for word in shared if word in named or word.isdigit()}
+    ordered = shared & named
     if "next" in shared:
         ordered -= vocabulary.OFFICES  # "Peru's next President" is "the next President of Peru".
     return [w for w in a.words if w in ordered] == [w for w in b.words if w in ordered]

@@ -16,7 +16,7 @@ def choose(event: Event, hits: Sequence[WireEvent], *, today: date) -> Listing |
     asking = Asking(event, today)
     # Keyed by market, so that one market reached by two roads is not its own rival.
     found = {
-        tuple(leg and (leg.market.condition_id, leg.flipped) for leg in legs): (hit, legs)
+        tuple(leg and leg.key for leg in legs): (hit, legs)
         for hit in hits
         if not hit.closed
         for legs in _candidates(asking, hit)

@@ -60,7 +60,8 @@ class Polymarket:
         params.update(closed=closed, limit=str(len(ids)))
         page = await self._gamma.get("/markets", params, into=list[WireMarket], ttl=0)
         # A filter that Gamma does not understand brings back unrelated markets, with a 200.
-        return {wire.condition_id: wire.market() for wire in page or () if wire.condition_id in ids}
+        markets = (wire.market() for wire in page or () if wire.condition_id in ids)
+        return {market.id: market for market in markets}
 
 
 def _query(title: str) -> str:

@@ -24,6 +24,10 @@ class Leg(Struct, frozen=True):
     market: WireMarket
     flipped: bool = False
 
+    @property
+    def key(self) -> Hashable:
+        return self.market.condition_id, self.market.question, self.flipped
+
     def opposite(self) -> "Leg":
         return Leg(self.market, not self.flipped)
 

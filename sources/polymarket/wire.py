@@ -20,7 +20,7 @@ Packed = str | list[str | float] | None
 class WireMarket(Struct, frozen=True, rename="camel", gc=False):
     """Prices are those of the first outcome, which may be a team, Up, or even No."""
 
-    condition_id: str = ""
+    condition_id: str | None = None
     question: str | None = None
     group_item_title: str | None = None
     outcomes: Packed = None
@@ -71,7 +71,7 @@ class WireMarket(Struct, frozen=True, rename="camel", gc=False):
         return Market(
             label=self.label,
             quote=quote.flipped() if backwards else quote,
-            id=self.condition_id,
+            id=self.condition_id or "",
             span=self.span(),
             result=result,
             settled_at=moment(self.closed_time) if result else None,

@@ -52,6 +52,13 @@ Will Spain win the 2031 World Cup? | Will Spain win the 2031 Women's World Cup?
 Oscars Best Actor winner | Oscars Best Supporting Actor winner
 Will the Fed cut-pause-cut in 2031? | Will the Fed cut-cut-pause in 2031?
 Will a ceasefire come before an election? | Will an election come before a ceasefire?
+Will the US strike Iran by June 30? | Will Iran strike by June 30?
+Will the US win the 2034 World Cup? | Who will win the 2034 World Cup?
+Will Moss win the 2031 US Open? | Will Moss win the 2031 Open?
+Will CPI increase by 0.3% in May? | Will CPI increase to 0.3% in May?
+Will Atlas-5.5 be released by June 30? | Will Atlas-5 be released by June 30?
+Will Boston win Game 1 by 5 points? | Will Boston win Game 5 by 1 point?
+Will Boston win the 2031 Super Bowl? | Will Boston be in the 2031 Super Bowl?
 Will Spain win Group A? | Will Spain win Group B?
 Will Spain win the final? | Will Spain reach the final?
 Will Boston beat Miami on May 2? | Will Miami beat Boston on May 2?
