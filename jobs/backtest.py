@@ -3,6 +3,7 @@
 import asyncio
 from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
+from datetime import UTC, datetime
 
 from msgspec import Struct
 
@@ -43,7 +44,7 @@ class Report(Struct, frozen=True):
 def is_dated_before_its_answer(past: ResolvedEvent) -> bool:
     """Whether sources can be asked about it. With no `as_of` they would tell how it ended."""
     as_of, resolved_at = past.event.as_of, past.resolution.resolved_at
-    return as_of is not None and (resolved_at is None or as_of < resolved_at)
+    return as_of is not None and as_of < (resolved_at or datetime.now(UTC))
 
 
 async def replay(

@@ -8,6 +8,7 @@ import typer
 
 from agent.cli.backtest import backtest
 from agent.cli.explain import explain
+from agent.cli.fit import fit
 from agent.cli.predict import predict
 from agent.cli.serve import serve
 from agent.cli.terminal import complain
@@ -21,7 +22,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for command in (predict, explain, backtest, serve):
+for command in (predict, explain, backtest, fit, serve):
     app.command()(command)
 
 

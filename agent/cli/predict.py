@@ -30,11 +30,18 @@ def predict(
     outcome: Annotated[
         list[str] | None,
         Option(
-            "--outcome", "-o", help="An outcome of a typed question; repeat it. [default: Yes, No]"
+            "--outcome",
+            "-o",
+            metavar="LABEL",
+            help="An outcome of a typed question; repeat it. [default: Yes, No]",
         ),
     ] = None,
-    rules: Annotated[str | None, Option(help="How a typed question is decided.")] = None,
-    closes: Annotated[str | None, Option(help="When a typed question closes.")] = None,
+    rules: Annotated[
+        str | None, Option(metavar="TEXT", help="How a typed question is decided.")
+    ] = None,
+    closes: Annotated[
+        str | None, Option(metavar="TIME", help="When a typed question closes.")
+    ] = None,
     offline: Annotated[bool, Option("--offline", help="Call no outside source.")] = False,
     as_json: Annotated[
         bool | None,

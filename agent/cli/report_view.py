@@ -57,19 +57,17 @@ def _figures(comparison: Comparison, against: _Against) -> tuple[str, ...]:
     ours, published = against(comparison.ours), against(comparison.published)
     if ours is None or published is None:
         return ()
+    return (*skill_figures(ours), _signed(published.skill))
+
+
+def skill_figures(skill: Skill) -> tuple[str, ...]:
+    """Events, our Brier score, the baseline's, the skill and its interval."""
     interval = "-"
-    if ours.interval:
-        interval = "\N{NO-BREAK SPACE}to\N{NO-BREAK SPACE}".join(
-            f"{100 * end:+z.1f}" for end in ours.interval
-        )
-    return (
-        f"{ours.events:,}",
-        f"{ours.brier:.5f}",
-        f"{ours.baseline_brier:.5f}",
-        _signed(ours.skill),
-        interval,
-        _signed(published.skill),
-    )
+    if skill.interval:
+        low, high = (f"{100 * end:+z.1f}" for end in skill.interval)
+        interval = f"{low}\N{NO-BREAK SPACE}to\N{NO-BREAK SPACE}{high}"
+    scores = (f"{skill.brier:.5f}", f"{skill.baseline_brier:.5f}")
+    return (f"{skill.events:,}", *scores, _signed(skill.skill), interval)
 
 
 def _signed(share: float | None) -> str:

@@ -75,27 +75,23 @@ def read_history(
 def _records(name: str, lines: Iterator[str]) -> Iterator[Record]:
     """Read no further ahead than it takes to tell the format, so that a pipe is answered live."""
     seen: list[str] = []
-    texts, document = 0, False
+    texts, is_json = 0, False
     for line in lines:
-        seen.append(line if line.strip() else "\n")
+        seen.append("\n" if line.isspace() else line)
         if line.isspace():
             continue
         if "\0" in line:
             raise InvalidInput(name, NOT_UTF8)
-        texts += 1
-        start = line.lstrip()[:1]
-        if texts == 1 and start == "[":
-            return document_records(chain(seen, lines))
-        # An opening object that is not whole is the start of a document, or else a bad line.
-        if document and not line.startswith("{"):
-            break
-        if start == "{" and (texts > 1 or is_whole_object(line)):
+        start = line.lstrip()[0]
+        # Further down, an indented object is part of a document and not a row of its own.
+        if start == "{" and (line[0] == "{" or not texts) and is_whole_object(line):
             return line_records(chain(seen, lines))
-        document = start == "{"
-        if not document and (delimiter := header_delimiter(line)):
+        texts += 1
+        is_json |= start in "{["
+        if not is_json and (delimiter := header_delimiter(line)):
             return csv_records(chain([line], lines), delimiter, header_line=len(seen))
-        if texts == _OPENING_LINES:
+        if line.strip() == "{" or start == "[" or texts == _OPENING_LINES:
             break
-    if texts and not document:
+    if texts and not is_json:
         raise InvalidInput(name, "is not JSON, JSON Lines, or CSV with a title column")
     return document_records(chain(seen, lines))

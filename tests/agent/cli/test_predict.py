@@ -11,6 +11,7 @@ from agent.cli.answering import IN_FLIGHT, in_order
 from agent.files import Row
 from core.event import Event
 from core.shape import Kind
+from tests.support import kalshi
 
 HOSTILE = "[red]A[/red] [/b] :smile: \x1b]0;title\x07 \x9b2J \u202e?"
 
@@ -86,6 +87,23 @@ def test_a_mistake_gets_one_line_and_no_forecast(moorline, arguments, cause):
     result = moorline("predict", *arguments)
     assert (result.status, result.out, result.err.count("\n")) == (1, "", 1)
     assert cause in result.err
+
+
+def test_a_ticker_is_looked_up_on_kalshi(moorline, monkeypatch):
+    markets = [
+        kalshi.market("KXCUP-27-A", "Avon", 0.6, 0.62),
+        kalshi.market("KXCUP-27-B", "Bath", 0.38, 0.4),
+    ]
+    with kalshi.FakeKalshi([kalshi.event("KXCUP-27", markets, exclusive=True)]) as server:
+        monkeypatch.setenv("MOORLINE_SOURCES", "kalshi")
+        monkeypatch.setenv("MOORLINE_KALSHI_URL", server.url)
+        assert moorline("predict", "KXCUP-27", "--offline").status == 1
+        assert not server.requests
+        (reply,) = moorline("predict", "kxcup-27").objects
+        assert "no such file or Kalshi ticker" in moorline("predict", "KXCUP-99").err
+    chances = {entry["market"]: entry["probability"] for entry in reply["probabilities"]}
+    assert chances == pytest.approx({"Avon": 0.61, "Bath": 0.39}, abs=0.04)
+    assert "KXCUP-27-A" in moorline("explain", reply["id"]).out
 
 
 def test_an_unusable_home_still_gets_an_answer(moorline):

@@ -80,6 +80,12 @@ def test_a_bad_line_is_reported_and_the_rest_go_on(bad):
     assert outline(good + b"\n" + bad + b"\n" + good) == [(1, Row), (3, BadRow), (4, Row)]
 
 
+def test_a_document_under_stray_text_gets_one_error_and_its_parts_are_not_events():
+    event = '{\n "title": "A?",\n "sources": [\n  {"title": "An article"}\n ]\n}\n'
+    assert outline(event) == [(1, Row)]
+    assert outline("```json\n" + event) == outline("// notes\n" + ARRAY) == [(1, BadRow)]
+
+
 def test_rows_of_an_array_know_their_lines():
     array = '[\n {"title":\n "A?"},\n 7,\n {"title": "B?"}\n'
     assert outline(array + "]") == [(2, Row), (4, BadRow), (5, Row)]
