@@ -24,6 +24,7 @@ class Trial(Struct, frozen=True):
     category: str
     ours: Cell
     published: Cell
+    parameters_version: str
     degraded: tuple[str, ...] = ()
 
 
@@ -35,6 +36,7 @@ class Comparison(Struct, frozen=True):
 class Report(Struct, frozen=True):
     """Slices run from most events to fewest. `degraded` counts each source's failures."""
 
+    parameters_version: str
     overall: Comparison
     by_path: dict[str, Comparison]
     by_category: dict[str, Comparison]
@@ -75,6 +77,7 @@ async def _trial(past: ResolvedEvent, forecaster: Forecaster) -> Trial:
         category=past.event.category or NO_CATEGORY,
         ours=Cell.of(past, ours.probabilities, ours.market),
         published=Cell.of(past, published.probabilities, ours.market),
+        parameters_version=forecast.parameters_version,
         degraded=tuple(failure.source for failure in forecast.degraded),
     )
 
@@ -85,6 +88,7 @@ def summarise(trials: Sequence[Trial]) -> Report | None:
     if overall is None:
         return None
     return Report(
+        parameters_version=trials[0].parameters_version,
         overall=overall,
         by_path=_slices(trials, lambda trial: trial.path),
         by_category=_slices(trials, lambda trial: trial.category),

@@ -113,12 +113,15 @@ def _print(file: str, report: "Report", skipped: dict[str, int], *, as_json: boo
     from msgspec import to_builtins
 
     from agent.cli.report_view import report_view
-    from core.parameters import DEFAULT
     from core.version import __version__
 
     if as_json:
-        versions = {"code_version": __version__, "parameters_version": DEFAULT.version}
-        about = {"format": JSON_FORMAT, "file": file, **versions, "skipped": skipped}
+        about = {
+            "format": JSON_FORMAT,
+            "file": file,
+            "skipped": skipped,
+            "code_version": __version__,
+        }
         print(json.dumps(about | to_builtins(report)), flush=True)
         return
     notes = [
