@@ -16,6 +16,7 @@ _COUNTS = {
     for name in ("yes_bid_size", "yes_ask_size", "volume", "volume_24h")
     for suffix in ("", "_fp")
 }
+_SIDES = ({"yes_bid", "no_ask"}, {"yes_ask", "no_bid"})
 _MOST_CONTRACTS = 1e15
 
 
@@ -122,6 +123,9 @@ def _quote(entry: _Entry, scale: int | None) -> Quote:
     last = prices.get("last_price")
     if last == 0 and (len(prices) > 1 or unit == 100 or counts.get("volume") == 0):
         last = None  # How Kalshi says "never traded".
+    if last is not None and not all(side & prices.keys() for side in _SIDES):
+        # A side that was not sent is unknown, not empty, so half a book only bounds the last trade.
+        bid, ask, last = 0, 1, min(max(last, bid), ask)
     return Quote(
         float(bid),
         float(ask),

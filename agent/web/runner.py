@@ -64,6 +64,8 @@ class Runner(BaseApplication):  # type: ignore[misc]
             "graceful_timeout": math.ceil(settings.deadline_s) + _CLOSING_S,
             "keepalive": 75,  # Longer than a proxy keeps an idle connection, so it closes first.
         }
+        # Our arrays are tiny: BLAS threads would only spin, and slow the start.
+        os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
         if workers > 1:
             # prometheus_client reads this when imported, which happens only in the workers.
             folder = tempfile.mkdtemp(prefix="moorline-metrics-")

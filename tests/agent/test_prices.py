@@ -24,6 +24,7 @@ def quotes(*entries):
         ({"yes_bid": 0.6, "yes_ask": 0.5, "yes_bid_size": 9}, Quote(0.5, 0.6)),
         ({"yes_bid": 0.2, "yes_ask": 0.3, "last_price": 0}, Quote(0.2, 0.3)),
         ({"yes_bid": 0.2, "yes_ask": 0}, Quote(0.2, 1)),
+        ({"last_price": 64, "yes_ask": 61, "no_ask": None}, Quote(last=0.61)),
         ({"last_price": 0.0}, Quote(last=0)),
         ({"last_price": 1.0}, Quote(last=1)),
         ({"yes_bid": math.nan, "yes_ask": 0.3, "volume": "NaN", "no_ask": -1}, Quote(0, 0.3)),
