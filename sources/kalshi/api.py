@@ -3,17 +3,20 @@
 from collections.abc import Sequence
 from datetime import datetime
 from functools import partial
+from typing import Any, TypeVar
 
-from msgspec import Raw
+from msgspec import Raw, ValidationError, convert
 from msgspec.structs import replace
 
 from core.errors import SourceError
 from sources.batching import Batcher
-from sources.http import TTL_S, Upstream
+from sources.http import TTL_S, Params, Path, Upstream
 from sources.kalshi import wire
 from sources.kalshi.reading import Listed
 from sources.kalshi.wire import EventRow, MarketRow
 from sources.memo import Memo
+
+T = TypeVar("T")
 
 LIVE = "markets"
 ARCHIVE = "historical/markets"
@@ -75,6 +78,44 @@ class Api:
         """Markets settled before this time are in the archive."""
         reply = await self._upstream.get("historical/cutoff", into=wire.Cutoff, ttl=ARCHIVE_TTL_S)
         return reply.market_settled_ts if reply else None
+
+    async def candles(
+        self, series: str, row: MarketRow, minutes: int, start: datetime, end: datetime
+    ) -> list[wire.Candle]:
+        """The market's candles of `minutes` each, from whichever tier now holds it."""
+        tier: tuple[str, ...] = ("series", series, LIVE)
+        if row.settlement_ts and (cutoff := await self.cutoff()) and row.settlement_ts < cutoff:
+            tier = tuple(ARCHIVE.split("/"))
+        params = {
+            "start_ts": int(start.timestamp()),
+            "end_ts": int(end.timestamp()),
+            "period_interval": minutes,
+        }
+        path = (*tier, row.ticker, "candlesticks")
+        reply = await self._get_decimals(path, params, wire.CandlesReply, ARCHIVE_TTL_S)
+        if reply is None:
+            raise SourceError(self._upstream.name, "HTTP 404")
+        return reply.candlesticks or []
+
+    async def orders(self, ticker: str) -> wire.Orders | None:
+        """Never cached, since a trade is sized on it."""
+        reply = await self._get_decimals((LIVE, ticker, "orderbook"), {}, wire.OrdersReply, 0)
+        return reply.orderbook_fp if reply else None
+
+    async def series(self, ticker: str) -> wire.SeriesRow | None:
+        path = ("series", ticker)
+        reply = await self._upstream.get(path, into=wire.SeriesReply, ttl=ARCHIVE_TTL_S)
+        return reply.series if reply else None
+
+    async def _get_decimals(
+        self, path: Path, params: Params, into: type[T], ttl: float
+    ) -> T | None:
+        """GET a reply whose numbers are decimal strings, which `Upstream` would refuse."""
+        body = await self._upstream.get(path, params, into=dict[str, Any], ttl=ttl)
+        try:
+            return None if body is None else convert(body, into, strict=False)
+        except ValidationError:
+            raise SourceError(self._upstream.name, "unreadable reply") from None
 
     async def _one_event(self, ticker: str) -> Listed | None:
         reply = await self._upstream.get_in_turn(("events", ticker), _NESTED, into=wire.EventReply)

@@ -1,23 +1,31 @@
 """Find the Kalshi event that a ticker or a question refers to."""
 
 import asyncio
-from contextlib import suppress
+from datetime import UTC, datetime
 
 from msgspec.structs import replace
 
+from core.depth import Depth
 from core.errors import SourceError
 from core.event import Event
+from core.fees import FeeTerms
 from core.labels import is_yes_no
 from core.market import Book, Listing
 from core.tying import tie
 from sources.http import Upstream, Web
 from sources.kalshi import tickers
 from sources.kalshi.api import ARCHIVE, LIVE, Api
+from sources.kalshi.choosing import choose
+from sources.kalshi.fees import to_terms
+from sources.kalshi.history import listing_at
+from sources.kalshi.orders import OrderBooks
 from sources.kalshi.reading import VENUE, Listed, to_book, to_question
+from sources.kalshi.search import Search
 from sources.kalshi.wire import EventRow
 
 URL = "https://external-api.kalshi.com/trade-api/v2"
 RPS = 20.0
+SEARCH_SHARE = 0.25
 ARCHIVE_PATIENCE_S = 2.0
 
 
@@ -25,36 +33,81 @@ class Kalshi:
     """Every method gives `None` if Kalshi has no such event, and may raise `SourceError`."""
 
     def __init__(self, web: Web, *, url: str | None = None, rps: float | None = None) -> None:
-        self._api = Api(Upstream(web, VENUE, url or URL, rps=RPS if rps is None else rps))
+        url, rps = url or URL, RPS if rps is None else rps
+        self._api = Api(Upstream(web, VENUE, url, rps=rps))
+        self._search = Search(web, url, rps * SEARCH_SHARE)
+        self._order_books = OrderBooks(self._api)
 
     async def find(self, event: Event) -> Listing | None:
-        """The whole event that the question's tickers name, tied to its outcomes."""
+        """The whole event behind a question, as of the question's time, tied to its outcomes."""
         if event.venue.strip().lower() not in ("", VENUE):
             return None
+        now = datetime.now(UTC)
         market, parent = tickers.clean(event.market_ticker), tickers.clean(event.event_ticker)
         listed = await self._locate_either(market, parent)
         if listed is None:
-            return None
+            return await self._find_by_words(event, now) if _may_search(event, now) else None
         if not tickers.is_under(market, listed.ticker):
             market = next(filter(listed.row, (market, parent)), market)
         elif not listed.row(market) and is_yes_no(event.outcomes):
             return None  # A sibling's price would answer a different question.
         event = replace(event, market_ticker=market)
+        if event.as_of and event.is_past(now):
+            listed = await self._with_archive(listed, always=True)
+            return await listing_at(self._api, event, listed, event.as_of)
         if _may_lack_markets(event, listed):
             listed = await self._with_archive(listed)
-        return tie(event, to_book(listed, market))
+        listing = tie(event, to_book(listed, market))
+        if listing is None:
+            _require_whole(listed)
+            return None
+        return replace(listing, caveat=listed.caveat or _unreadable(listed))
 
     async def book(self, ticker: str) -> Book | None:
         """The whole event, archived markets included, from its ticker or one of its markets'."""
         ticker = tickers.clean(ticker)
         listed = await self._whole(ticker)
-        return to_book(listed, ticker) if listed else None
+        if listed is None:
+            return None
+        _require_whole(listed)
+        return to_book(listed, ticker)
 
     async def describe(self, ticker: str) -> Event | None:
         """The question that an event or market ticker stands for."""
         ticker = tickers.clean(ticker)
         listed = await self._whole(ticker)
-        return to_question(listed, ticker) if listed else None
+        if listed is None:
+            return None
+        if not listed.row(ticker):
+            _require_whole(listed)
+        return to_question(listed, ticker)
+
+    async def depth(self, ticker: str) -> Depth | None:
+        """A market's order book, or just its best prices if Kalshi wants a key for the rest."""
+        ticker = tickers.clean(ticker)
+        return await self._order_books.depth(ticker) if ticker else None
+
+    async def fees(self, ticker: str) -> FeeTerms | None:
+        """A series' fee terms. An event's or market's ticker adds that event's overrides."""
+        ticker = tickers.clean(ticker)
+        if not ticker:
+            return None
+        listed = await self._locate(ticker) if "-" in ticker else None
+        series = await self._api.series(listed.series if listed else ticker)
+        return to_terms(series, listed.event if listed else None) if series else None
+
+    async def _find_by_words(self, event: Event, now: datetime) -> Listing | None:
+        # A hit that cannot be read may be the best one's equal, so its failure is everyone's.
+        named = await self._search.event_tickers(event.title)
+        hits = await asyncio.gather(*map(self._api.event, named))
+        # Reading thousands of rungs takes most of a second, too long to hold up the event loop.
+        choice = await asyncio.to_thread(choose, event, filter(None, hits), today=now.date())
+        if choice and not is_yes_no(event.outcomes) and _may_lack_markets(event, choice.listed):
+            choice = choose(event, [await self._with_archive(choice.listed)], today=now.date())
+        if choice is None:
+            return None
+        listing = choice.listing()
+        return replace(listing, caveat=listing.caveat or _unreadable(choice.listed))
 
     async def _whole(self, ticker: str) -> Listed | None:
         listed = await self._locate_either(ticker, "")
@@ -101,14 +154,36 @@ class Kalshi:
             return listed.including([row])
         return None
 
-    async def _with_archive(self, listed: Listed) -> Listed:
+    async def _with_archive(self, listed: Listed, *, always: bool = False) -> Listed:
         """Add markets that settled long ago. Live prices are not given up for their sake."""
-        with suppress(SourceError, TimeoutError):
+        try:
             async with asyncio.timeout(ARCHIVE_PATIENCE_S):
-                cutoff = await self._api.cutoff()
-                if cutoff is None or listed.opened_before(cutoff):
-                    return listed.including(await self._api.markets_of(ARCHIVE, listed.ticker))
-        return listed
+                cutoff = None if always else await self._api.cutoff()
+                if cutoff and not listed.opened_before(cutoff):
+                    return listed
+                return listed.including(await self._api.markets_of(ARCHIVE, listed.ticker))
+        except TimeoutError:
+            reason = "timed out"
+        except SourceError as error:
+            reason = error.reason
+        return replace(listed, caveat=f"archived markets not read: {reason}")
+
+
+def _require_whole(listed: Listed) -> None:
+    """For an answer that has nowhere to carry a caveat."""
+    if listed.caveat:
+        raise SourceError(VENUE, listed.caveat)
+
+
+def _unreadable(listed: Listed) -> str:
+    count = sum(not row.is_informative for row in listed.rows)
+    return f"unreadable prices for {count} of {len(listed.rows)} markets" if count else ""
+
+
+def _may_search(event: Event, now: datetime) -> bool:
+    """A ticker that is plainly Kalshi's has the last word, and the search knows only today."""
+    is_named = any(map(tickers.is_modern, (event.market_ticker, event.event_ticker)))
+    return not (is_named or event.quoted or event.is_past(now))
 
 
 def _may_lack_markets(event: Event, listed: Listed) -> bool:

@@ -23,14 +23,22 @@ _NOT_TRADING = {"initialized", "closed", "determined", "disputed", "amended", "f
 
 
 class Listed(Struct, frozen=True):
-    """An event and those of its markets that have been fetched."""
+    """An event and those of its markets that have been fetched.
+
+    `caveat` says why some may be missing.
+    """
 
     event: EventRow
     rows: tuple[MarketRow, ...] = ()
+    caveat: str = ""
 
     @property
     def ticker(self) -> str:
         return self.event.event_ticker
+
+    @property
+    def series(self) -> str:
+        return self.event.series_ticker or self.ticker.partition("-")[0]
 
     def row(self, ticker: str) -> MarketRow | None:
         return next((row for row in self.rows if row.ticker == ticker), None)
@@ -41,7 +49,7 @@ class Listed(Struct, frozen=True):
         for row in rows:
             if row.event_ticker in (self.ticker, "") and not row.mve_collection_ticker:
                 merged.setdefault(row.ticker, row)
-        return Listed(self.event, tuple(merged.values()))
+        return replace(self, rows=tuple(merged.values()))
 
     def opened_before(self, time: datetime) -> bool:
         return any(row.open_time is None or row.open_time < time for row in self.rows)
@@ -51,7 +59,7 @@ def to_book(listed: Listed, ticker: str) -> Book:
     """The whole event. Rules and horizon are those of the market `ticker`, if it is one."""
     named = listed.row(ticker)
     rows = (named,) if named else listed.rows
-    horizons = [horizon for row in rows if (horizon := _horizon(row))]
+    horizons = [time for row in rows if (time := horizon(row))]
     return Book(
         venue=VENUE,
         markets=tuple(map(_market, listed.rows, _labels(listed.rows))),
@@ -82,30 +90,30 @@ def to_question(listed: Listed, ticker: str) -> Event:
     title = row.title or question.title
     # Siblings often share a title, such as "Houston vs San Diego Winner?".
     if not row.title or any(other.title == title for other in listed.rows if other is not row):
-        title = f"{title} ({_label(row)})"
+        title = f"{title} ({label(row)})"
     return replace(question, title=title, market_ticker=row.ticker)
 
 
-def _label(row: MarketRow) -> str:
+def label(row: MarketRow) -> str:
     return (row.yes_sub_title or row.subtitle or row.title or "").strip() or row.ticker
 
 
 def _labels(rows: tuple[MarketRow, ...]) -> list[str]:
     """A label for each row, told apart by ticker where Kalshi repeats one."""
-    labels = [_label(row) for row in rows]
+    labels = [label(row) for row in rows]
     uses = Counter(labels)
     return [
-        label if uses[label] == 1 else f"{label} ({row.ticker})"
-        for label, row in zip(labels, rows, strict=True)
+        text if uses[text] == 1 else f"{text} ({row.ticker})"
+        for text, row in zip(labels, rows, strict=True)
     ]
 
 
-def _market(row: MarketRow, label: str) -> Market:
+def _market(row: MarketRow, text: str) -> Market:
     result = None if row.status == "disputed" else _RESULTS.get(row.result)
-    return Market(label, _quote(row), row.ticker, _span(row), result, row.settlement_ts)
+    return Market(text, to_quote(row), row.ticker, _span(row), result, row.settlement_ts)
 
 
-def _quote(row: MarketRow) -> Quote:
+def to_quote(row: MarketRow) -> Quote:
     if row.market_type == "scalar" or row.settlement_bounds_type == "floor":
         return Quote()  # The contract can pay between 0 and 1, so its price is no probability.
     bid, bid_size = row.yes_bid_dollars, row.yes_bid_size_fp
@@ -131,6 +139,6 @@ def _span(row: MarketRow) -> Span | None:
     return None
 
 
-def _horizon(row: MarketRow) -> datetime | None:
+def horizon(row: MarketRow) -> datetime | None:
     """Trading can stay open for days or years after the result is due."""
     return min(filter(None, (row.close_time, row.expected_expiration_time)), default=None)

@@ -9,7 +9,7 @@ _PARLAY = "KXMVE"
 def clean(text: str) -> str:
     """The ticker as Kalshi spells it, or "" for a parlay or text that cannot be a ticker."""
     text = text.strip()
-    ticker = text.upper().removeprefix("KALSHI:")
+    ticker = _bare(text)
     if not _TICKER.fullmatch(ticker) or ticker.startswith(_PARLAY):
         return ""
     # Lower-case words without a date, such as "sample-sports", name a data set.
@@ -19,7 +19,7 @@ def clean(text: str) -> str:
 
 def is_modern(ticker: str) -> bool:
     """Only Kalshi's tickers start this way, though its older ones do not."""
-    return ticker.startswith("KX")
+    return _bare(ticker).startswith("KX")
 
 
 def likely_event(ticker: str) -> str:
@@ -29,3 +29,7 @@ def likely_event(ticker: str) -> str:
 
 def is_under(market: str, event: str) -> bool:
     return market.startswith(f"{event}-")
+
+
+def _bare(text: str) -> str:
+    return text.strip().upper().removeprefix("KALSHI:")

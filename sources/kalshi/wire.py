@@ -10,6 +10,7 @@ from msgspec import Meta, Raw, Struct
 Price = Annotated[float, Meta(ge=0, le=1)]
 Contracts = Annotated[float, Meta(ge=0, le=1e15)]
 Strike = Annotated[float, Meta(ge=-1e300, le=1e300)]
+Multiplier = Annotated[float, Meta(ge=0, le=1e3)]
 Time = Annotated[datetime, Meta(tz=True)]
 
 
@@ -56,6 +57,9 @@ class EventRow(Struct, frozen=True):
     sub_title: str | None = None
     category: str | None = None
     mutually_exclusive: bool | None = None
+    series_ticker: str | None = None
+    fee_type_override: str | None = None
+    fee_multiplier_override: Multiplier | None = None
     markets: list[Raw] | None = None
 
 
@@ -79,6 +83,60 @@ class MarketsPage(Struct, frozen=True):
 
 class Cutoff(Struct, frozen=True):
     market_settled_ts: Time
+
+
+class SeriesRow(Struct, frozen=True):
+    fee_type: str
+    fee_multiplier: Multiplier
+
+
+class SeriesReply(Struct, frozen=True):
+    series: SeriesRow
+
+
+class Orders(Struct, frozen=True):
+    """The bids on each side, as a price and a size."""
+
+    yes_dollars: list[tuple[Price, Contracts]] | None = None
+    no_dollars: list[tuple[Price, Contracts]] | None = None
+
+
+class OrdersReply(Struct, frozen=True):
+    orderbook_fp: Orders
+
+
+class Bar(Struct, frozen=True):
+    """One price over a candle's period. The archive drops the `_dollars` from each name."""
+
+    close_dollars: Price | None = None
+    close: Price | None = None
+    previous_dollars: Price | None = None
+    previous: Price | None = None
+
+    @property
+    def final(self) -> float | None:
+        return self.close if self.close_dollars is None else self.close_dollars
+
+    @property
+    def earlier(self) -> float | None:
+        return self.previous_dollars or self.previous
+
+
+class Candle(Struct, frozen=True):
+    end_period_ts: int
+    yes_bid: Bar
+    yes_ask: Bar
+    price: Bar = Bar()
+    open_interest_fp: Contracts | None = None
+    open_interest: Contracts | None = None
+
+    @property
+    def outstanding(self) -> float | None:
+        return self.open_interest if self.open_interest_fp is None else self.open_interest_fp
+
+
+class CandlesReply(Struct, frozen=True):
+    candlesticks: list[Candle] | None
 
 
 # Not strict, because prices and sizes arrive as decimal strings.

@@ -5,6 +5,8 @@ async with FakeKalshi([cup]) as kalshi:
     Kalshi(web, url=kalshi.url)
 """
 
+from datetime import datetime
+
 from aiohttp import web
 
 from tests.support.loopback import Loopback
@@ -58,10 +60,26 @@ def event(ticker, markets, *, title="Who will win?", exclusive=False, **fields):
     }
 
 
+def candle(end, bid, ask, *, last=None, outstanding=900):
+    """A live-tier candle that ends at the ISO time `end`."""
+    return {
+        "end_period_ts": int(datetime.fromisoformat(end).timestamp()),
+        "yes_bid": {"close_dollars": f"{bid:.4f}"},
+        "yes_ask": {"close_dollars": f"{ask:.4f}"},
+        "price": {} if last is None else {"close_dollars": f"{last:.4f}"},
+        "open_interest_fp": f"{outstanding:.2f}",
+    }
+
+
+def bids(listing):
+    return [quote and round(quote.bid, 4) for quote in listing.quotes()]
+
+
 class FakeKalshi(Loopback):
     """`page_size` caps every list, and `ignored` names the filters to disregard.
 
-    An entry in `routes` overrides the reply for its path.
+    An entry in `routes` overrides the reply for its path. `candles` holds each market's list by
+    ticker, and `hits` the event tickers that any search finds.
     """
 
     prefix = "/trade-api/v2"
@@ -72,6 +90,7 @@ class FakeKalshi(Loopback):
         self.page_size = page_size
         self.ignored = ignored
         self.events, self.live, self.archive = {}, {}, {}
+        self.candles, self.hits = {}, []
         self.add(*events)
 
     def add(self, *events):
@@ -103,7 +122,23 @@ class FakeKalshi(Loopback):
                 return {"market": self.archive[ticker]}
             case ["historical", "cutoff"]:
                 return {"market_settled_ts": self.cutoff}
+        return self._answer_others(request)
+
+    def _answer_others(self, request):
+        match request.path.strip("/").split("/"):
+            case ["series", _, "markets", ticker, "candlesticks"] if ticker in self.live:
+                return self._candles(ticker, request.query)
+            case ["historical", "markets", ticker, "candlesticks"] if ticker in self.archive:
+                return self._candles(ticker, request.query)
+            case ["v1", "search", "series"]:
+                return {"current_page": [{"event_ticker": ticker} for ticker in self.hits]}
         return None
+
+    def _candles(self, ticker, query):
+        """`end_ts` is disregarded, so that the client must guard against later candles itself."""
+        rows = self.candles.get(ticker, [])
+        start = int(query["start_ts"])
+        return {"candlesticks": [row for row in rows if row["end_period_ts"] >= start]}
 
     def _event(self, row, nested):
         bare = {name: value for name, value in row.items() if name != "markets"}

@@ -10,10 +10,9 @@ from hypothesis import strategies as st
 from core.errors import SourceError
 from core.event import Event
 from core.market import Quote, Span
-from sources.http import Web
 from sources.kalshi import Kalshi, wire
 from sources.kalshi.reading import Listed, to_book
-from tests.support.kalshi import FakeKalshi, event, market, settled
+from tests.support.kalshi import bids, event, market, settled
 
 LONG_AGO = "2026-03-01T00:00:00Z"
 TEAMS = ("Avon", "Brent", "Colne")
@@ -30,25 +29,9 @@ CUP = event(
 
 
 @pytest.fixture
-async def fake():
-    async with FakeKalshi([CUP]) as fake:
-        yield fake
-
-
-@pytest.fixture
-async def web():
-    web = Web()
-    yield web
-    await web.close()
-
-
-@pytest.fixture
-def kalshi(web, fake):
-    return Kalshi(web, url=fake.url, rps=1e6)
-
-
-def bids(listing):
-    return [quote and round(quote.bid, 4) for quote in listing.quotes()]
+def fake(fake):
+    fake.add(CUP)
+    return fake
 
 
 def read(row):
@@ -115,9 +98,9 @@ async def test_a_yes_no_question_gets_its_own_market_and_rules(kalshi, fake, fie
         {"event_ticker": "KXCUP-27", "venue": "polymarket"},
     ],
 )
-async def test_no_call_is_made_for_what_is_not_ours(kalshi, fake, fields):
+async def test_no_look_up_is_made_for_what_is_not_our_ticker(kalshi, fake, fields):
     assert await kalshi.find(Event("Cup?", TEAMS, **fields)) is None
-    assert not fake.requests
+    assert set(fake.paths) <= {"/v1/search/series"}
 
 
 async def test_an_unknown_market_never_borrows_a_siblings_price(kalshi, fake):
@@ -166,7 +149,13 @@ async def test_an_archived_outcome_is_not_taken_for_a_live_namesake(kalshi, part
 
 async def test_live_prices_survive_a_broken_archive(kalshi, fake, partly_archived):
     fake.routes["/historical/markets"] = b"<html>"
-    assert bids(await kalshi.find(partly_archived)) == [None, 0.4]
+    listing = await kalshi.find(partly_archived)
+    assert bids(listing) == [None, 0.4]
+    assert listing.caveat == "archived markets not read: unreadable reply"
+    gone = msgspec.structs.replace(partly_archived, outcomes=("Leeds", "Hull"))
+    for call in (kalshi.find(gone), kalshi.book("KXRACE-26"), kalshi.describe("KXRACE-26")):
+        with pytest.raises(SourceError, match="archived markets"):
+            await call
 
 
 async def test_a_young_event_is_not_looked_for_in_the_archive(kalshi, fake):
@@ -186,6 +175,8 @@ async def test_a_bad_market_stays_in_its_event_without_a_price(kalshi, fake, pri
     assert [row.quote.price for row in mixed.markets] == [None, pytest.approx(0.41)]
     assert isinstance(hopeless, SourceError)
     assert len(good.markets) == 3
+    listing = await kalshi.find(Event("Who?", TEAMS, event_ticker="KXBAD-27"))
+    assert listing.caveat == "unreadable prices for 1 of 2 markets"
 
 
 async def test_a_bad_event_fails_alone(kalshi, fake):

@@ -1,0 +1,19 @@
+"""An order book, seen from Yes. Prices are dollars per $1 contract and sizes are contracts."""
+
+from msgspec import Struct
+
+
+class Level(Struct, frozen=True, array_like=True):
+    price: float
+    size: float
+
+
+class Depth(Struct, frozen=True, omit_defaults=True):
+    """The orders resting on each side, best first. Buying No at 1 - p fills a Yes bid at p.
+
+    `is_top_only` means that the venue showed its best prices and nothing behind them.
+    """
+
+    bids: tuple[Level, ...] = ()
+    asks: tuple[Level, ...] = ()
+    is_top_only: bool = False
