@@ -137,12 +137,14 @@ def _with_prices(event: Event, stats: object) -> Event:
     if is_one_quote(stats):
         subject = 0 if len(event.outcomes) == 1 else yes_index(event.outcomes)
         if subject is None:
-            return event
+            return replace(event, caveat="The prices sent name no outcome, so they were not used.")
         stats = {event.outcomes[subject]: stats}
     _within("market_stats", len(stats), MAX_OUTCOMES, "labels")
     markets = read_markets(stats)
     if not markets:
-        return event
+        return replace(event, caveat="No price sent could be read.")
     longest = max(len(market.label) for market in markets)
     _within("market_stats", longest, MAX_NAME_CHARS, "characters in one label")
-    return replace(event, quoted=tie(event, Book(venue="quoted", markets=markets)))
+    quoted = tie(event, Book(venue="quoted", markets=markets))
+    caveat = "" if quoted else "The prices sent match no outcome, so they were not used."
+    return replace(event, quoted=quoted, caveat=caveat)

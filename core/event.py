@@ -41,6 +41,7 @@ class Event(Struct, frozen=True, omit_defaults=True):
     underlying_price: float | None = None
     sources: tuple[Article, ...] = ()
     quoted: Listing | None = None
+    caveat: str = ""  # Tells the asker what part of the request could not be used.
 
     @property
     def key(self) -> str:

@@ -1,5 +1,7 @@
 """Everything fetched for one forecast. With the event and parameters, it replays the answer."""
 
+from datetime import datetime
+
 from msgspec import Struct
 
 from core.market import Listing
@@ -16,3 +18,5 @@ class Evidence(Struct, frozen=True, omit_defaults=True):
     kalshi: Listing | None = None
     polymarket: Listing | None = None
     failures: tuple[Failure, ...] = ()
+    asked_at: datetime | None = None
+    cost_usd: float = 0.0

@@ -6,6 +6,7 @@ from msgspec import Struct
 
 from core.event import Event
 from core.evidence import Evidence, Failure
+from core.pooling import Horizon, Opinion
 from core.shape import Shape
 
 
@@ -17,7 +18,7 @@ class Step(Struct, frozen=True):
     probabilities: tuple[float | None, ...]
 
 
-class Decision(Struct, frozen=True):
+class Decision(Struct, frozen=True, omit_defaults=True):
     """The chain's verdict.
 
     `uncalibrated` is the coherent answer before any table, `sigmas` the standard error of each
@@ -32,6 +33,8 @@ class Decision(Struct, frozen=True):
     path: str
     rationale: str
     trace: tuple[Step, ...]
+    horizon: Horizon = Horizon.LONGER
+    opinions: tuple[Opinion, ...] = ()
 
 
 class Forecast(Struct, frozen=True, omit_defaults=True):
@@ -50,3 +53,4 @@ class Forecast(Struct, frozen=True, omit_defaults=True):
     seconds: float
     degraded: tuple[Failure, ...] = ()
     cost_usd: float = 0.0
+    table_version: str = ""

@@ -18,7 +18,8 @@ FOLDS = 5
 GRID: dict[str, tuple[float, ...]] = {
     "quote.empty": (0.01, 0.003, 0.001, 0.0003),
     "curve.sigma": (0.2, 0.1, 0.05, 0.02, 0.01),
-    "shrinkage.slope": (1.0, 0.95, 1.05, 1.1, 1.15, 1.2, 1.25),
+    # Any steeper and a liquid favourite in a small field would move by over 5 points.
+    "shrinkage.slope": (1.0, 0.95, 1.05, 1.1, 1.15),
     "shrinkage.halfway_sigma": (0.2, 0.4, 0.1),
     "base_rate.coverage": (0.9, 0.95, 0.8, 0.7),
     "base_rate.independent": (0.5, 0.3, 0.4, 0.6),

@@ -53,7 +53,7 @@ def _known_version(connection: sqlite3.Connection, file: Path) -> int:
     return version
 
 
-def _is_busy(error: Exception) -> bool:
+def _is_busy(error: BaseException) -> bool:
     return getattr(error, "sqlite_errorname", "").startswith("SQLITE_BUSY")
 
 

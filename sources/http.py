@@ -105,6 +105,7 @@ class Upstream:
         url: str,
         *,
         rps: float,
+        burst: float | None = None,
         headers: Mapping[str, str] | None = None,
         timeout: float = TIMEOUT_S,
     ) -> None:
@@ -116,7 +117,7 @@ class Upstream:
         self._headers = {"Accept": "application/json", **(headers or {})}
         self._timeout = timeout
         rps = min(rps, UNLIMITED_RPS)
-        burst = max(rps, 1.0)
+        burst = max(burst or rps, 1.0)
         self._limiter = AsyncLimiter(burst, burst / rps)
         self._connections = asyncio.Semaphore(CONNECTIONS)
         self._breaker = Breaker()
@@ -153,7 +154,7 @@ class Upstream:
         return f"{self._url}/{tail}?{query}" if query else f"{self._url}/{tail}"
 
     async def _shared(self, url: str, body: bytes | None, into: type[T], ttl: float) -> T | None:
-        key = (url, body, into)
+        key: tuple[object, ...] = (url, body, into)
         value, _ = await self._replies.get(key, lambda: self._call(url, body, into), ttl)
         return cast(T | None, value)
 

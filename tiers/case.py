@@ -1,6 +1,7 @@
 """What every tier is given, and what it gives back."""
 
 from collections.abc import Callable
+from datetime import datetime
 
 from msgspec import Struct
 
@@ -12,8 +13,10 @@ from core.event import Event
 from core.evidence import Evidence
 from core.market import Listing, Quote
 from core.parameters import Parameters
+from core.pooling import Horizon, Opinion
 from core.quotes import read_market
 from core.shape import Kind, Shape
+from core.table import NO_TABLE, Table
 
 
 class Prices(Struct, frozen=True):
@@ -52,9 +55,26 @@ class Case(Struct, frozen=True):
     event: Event
     evidence: Evidence
     parameters: Parameters
+    table: Table
     shape: Shape
     market: Prices | None
     polymarket: Prices | None
+
+    @property
+    def now(self) -> datetime | None:
+        """The moment the question is asked as of."""
+        return self.event.as_of or self.evidence.asked_at
+
+    @property
+    def resolves_at(self) -> datetime | None:
+        """When the result should be known. Trading often closes days after that."""
+        expected = self.evidence.kalshi.book.resolves_at if self.evidence.kalshi else None
+        return min(filter(None, (expected, self.event.close_time)), default=None)
+
+    @property
+    def horizon(self) -> Horizon:
+        now, end = self.now, self.resolves_at
+        return Horizon.of(end - now if now and end else None)
 
 
 class Move(Struct, frozen=True):
@@ -63,13 +83,16 @@ class Move(Struct, frozen=True):
     estimates: Estimates
     note: str
     path: str | None = None
+    opinion: Opinion | None = None
 
 
 # A tier returns `None` when it has nothing to add.
 Tier = Callable[[Case, Estimates], Move | None]
 
 
-def open_case(event: Event, evidence: Evidence, parameters: Parameters) -> Case:
+def open_case(
+    event: Event, evidence: Evidence, parameters: Parameters, table: Table = NO_TABLE
+) -> Case:
     kalshi = _read(evidence.kalshi, event, parameters)
     quoted = _read(event.quoted, event, parameters)
     polymarket = _read(evidence.polymarket, event, parameters)
@@ -77,7 +100,7 @@ def open_case(event: Event, evidence: Evidence, parameters: Parameters) -> Case:
     market = quoted if _coverage(quoted) > _coverage(kalshi) else kalshi
     listing = evidence.kalshi or event.quoted or evidence.polymarket
     shape = _unless_refuted(event_shape(event, listing), listing.results() if listing else ())
-    return Case(event, evidence, parameters, shape, market, polymarket)
+    return Case(event, evidence, parameters, table, shape, market, polymarket)
 
 
 def _read(listing: Listing | None, event: Event, parameters: Parameters) -> Prices | None:

@@ -1,10 +1,13 @@
 """The chain: a pure function from an event and its evidence to a decision."""
 
+from itertools import takewhile
+
 from core.estimate import Estimates
 from core.event import Event
 from core.evidence import Evidence
 from core.forecast import Decision, Step
 from core.parameters import Parameters
+from core.table import NO_TABLE, Table
 from tiers.anchor import tail_anchor
 from tiers.base_rate import base_rate
 from tiers.book import book
@@ -30,14 +33,30 @@ TIERS: dict[str, Tier] = {
 }
 
 
-def decide(event: Event, evidence: Evidence, parameters: Parameters) -> Decision:
-    case = open_case(event, evidence, parameters)
+def decide(
+    event: Event, evidence: Evidence, parameters: Parameters, table: Table = NO_TABLE
+) -> Decision:
+    return decide_case(open_case(event, evidence, parameters, table))
+
+
+def estimates_before(stop: str, case: Case) -> Estimates:
+    """Where the tiers ahead of the one named leave each outcome."""
+    estimates: Estimates = (None,) * len(case.event.outcomes)
+    for name in takewhile(stop.__ne__, TIERS):
+        if move := TIERS[name](case, estimates):
+            estimates = move.estimates
+    return estimates
+
+
+def decide_case(case: Case) -> Decision:
+    event = case.event
     estimates: Estimates = (None,) * len(event.outcomes)
-    path, trace = "", []
+    path, trace, opinions = "", [], []
     for name, tier in TIERS.items():
         if move := tier(case, estimates):
             estimates, path = move.estimates, move.path or path
             trace.append(Step(name, move.note, tuple([e.p if e else None for e in estimates])))
+            opinions += [move.opinion] if move.opinion else []
     probabilities = tuple(estimate.p for estimate in estimates if estimate)
     return Decision(
         probabilities=probabilities,
@@ -48,6 +67,8 @@ def decide(event: Event, evidence: Evidence, parameters: Parameters) -> Decision
         path=f"multi-outcome-{path}" if len(event.outcomes) > 2 else path,
         rationale=rationale(case, probabilities, trace),
         trace=tuple(trace),
+        horizon=case.horizon,
+        opinions=tuple(opinions),
     )
 
 

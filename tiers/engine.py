@@ -1,59 +1,57 @@
 """The engine: fetch the evidence, run the chain and record the answer, all by one deadline."""
 
 import asyncio
-import logging
 import secrets
 import time
-from collections.abc import Awaitable
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from functools import cached_property
-from typing import TypeVar
 
 from msgspec.structs import replace
 
-from core.errors import LedgerError, SourceError
 from core.event import Event
-from core.evidence import Evidence, Failure
+from core.evidence import Failure
 from core.forecast import Forecast
-from core.market import Listing
 from core.parameters import Parameters
-from core.ports import Recorder, Venue
+from core.ports import Recorder, Tables
+from core.table import NO_TABLE
 from core.version import __version__
-from tiers.anchor import is_anchor
-from tiers.chain import decide
+from tiers.case import Case, open_case
+from tiers.chain import decide_case
+from tiers.fetching.markets import Markets
+from tiers.fetching.stage import Stage, attempt
 
-T = TypeVar("T")
-
-logger = logging.getLogger(__name__)
-
-# Shares of the deadline by which fetching, and then storing, must have ended.
-_FETCHED_BY, _STORED_BY = 0.8, 0.95
+# Shares of the deadline by which stages should have ended, must have, and storing must have.
+_FETCHED_BY, _CUT_OFF_AT, _STORED_BY = 0.8, 0.85, 0.95
 
 
 @dataclass(frozen=True, kw_only=True)
 class Engine:
     parameters: Parameters
     deadline_s: float
-    kalshi: Venue | None = None
-    polymarket: Venue | None = None
+    markets: Markets = field(default_factory=Markets)
+    stages: Sequence[Stage] = ()
+    tables: Tables | None = None
     recorder: Recorder | None = None
 
     async def forecast(self, event: Event, *, seconds: float | None = None) -> Forecast:
         clock = asyncio.get_running_loop().time
         started, now = clock(), datetime.now(UTC)
         seconds = self.deadline_s if seconds is None else seconds
-        evidence = await self._markets(event, now, by=started + _FETCHED_BY * seconds)
+        case = await self._gathered(event, now, started, seconds)
         forecast = Forecast(
             id=_new_id(),
             made_at=now,
             event=event,
-            evidence=evidence,
-            decision=decide(event, evidence, self.parameters),
+            evidence=case.evidence,
+            decision=decide_case(case),
             parameters_version=self._parameters_version,
             code_version=__version__,
+            table_version=case.table.version,
             seconds=clock() - started,
-            degraded=evidence.failures,
+            degraded=case.evidence.failures,
+            cost_usd=case.evidence.cost_usd,
         )
         return await self._stored(forecast, by=started + _STORED_BY * seconds)
 
@@ -61,56 +59,23 @@ class Engine:
     def _parameters_version(self) -> str:
         return self.parameters.version
 
-    async def _markets(self, event: Event, now: datetime, *, by: float) -> Evidence:
-        """Ask both venues at once, and do not wait for Polymarket if Kalshi leaves no doubt."""
-        failures: list[Failure] = []
-
-        async def ask(name: str, venue: Venue | None) -> Listing | None:
-            listing = await _attempt(name, venue.find(event), by, failures) if venue else None
-            if listing and listing.caveat:
-                failures.append(Failure(name, listing.caveat))
-            return listing
-
-        # Of the two, only Kalshi can show its book as it stood at an earlier time.
-        if self.polymarket is None or event.is_past(now):
-            return Evidence(kalshi=await ask("kalshi", self.kalshi), failures=tuple(failures))
-        second_opinion = asyncio.create_task(ask("polymarket", self.polymarket))
-        try:
-            kalshi = await ask("kalshi", self.kalshi)
-            polymarket = None if kalshi and self._is_final(kalshi) else await second_opinion
-        finally:
-            second_opinion.cancel()
-        return Evidence(kalshi=kalshi, polymarket=polymarket, failures=tuple(failures))
-
-    def _is_final(self, listing: Listing) -> bool:
-        return all(
-            result is not None or (quote is not None and is_anchor(quote, self.parameters))
-            for result, quote in zip(listing.results(), listing.quotes(), strict=True)
-        )
+    async def _gathered(self, event: Event, now: datetime, started: float, seconds: float) -> Case:
+        by, cut_off = started + _FETCHED_BY * seconds, started + _CUT_OFF_AT * seconds
+        evidence = await self.markets.gather(event, now, self.parameters, by=by)
+        as_of = event.as_of if event.is_past(now) else None
+        table = self.tables.in_force(as_of) if self.tables else NO_TABLE
+        case = open_case(event, evidence, self.parameters, table)
+        for stage in self.stages:
+            failures = list(case.evidence.failures)
+            more = await attempt(stage.name, stage.gather(case, by=by), cut_off, failures)
+            case = replace(case, evidence=more or replace(case.evidence, failures=tuple(failures)))
+        return case
 
     async def _stored(self, forecast: Forecast, *, by: float) -> Forecast:
         failures: list[Failure] = []
         if self.recorder is not None:
-            await _attempt("ledger", self.recorder.record(forecast), by, failures)
+            await attempt("ledger", self.recorder.record(forecast), by, failures)
         return replace(forecast, degraded=(*forecast.degraded, *failures)) if failures else forecast
-
-
-async def _attempt(name: str, call: Awaitable[T], by: float, failures: list[Failure]) -> T | None:
-    """The call's result by the time `by`, or `None` with the reason added to `failures`."""
-    try:
-        async with asyncio.timeout_at(by):
-            return await call
-    except TimeoutError:
-        reason = "timed out"
-    except SourceError as error:
-        reason = error.reason
-    except LedgerError as error:
-        reason = str(error)
-    except Exception as error:  # A fault of ours in one source must not cost the answer.
-        logger.exception("%s failed unexpectedly", name)
-        reason = f"unexpected {type(error).__name__}"
-    failures.append(Failure(name, reason))
-    return None
 
 
 def _new_id() -> str:

@@ -15,7 +15,8 @@ def long_shots(case: Case, before: Estimates) -> Move | None:
     scale = 1.0
     if case.shape.kind not in (Kind.LADDER, Kind.INDEPENDENT):
         # In a wide field every price is under a half; what long shots lose goes to favourites.
-        scale = sum(prices.values()) / sum(steepened.values())
+        # An excess is left for the projection, which knows whose quotes are wide.
+        scale = max(min(sum(prices.values()), case.shape.k) / sum(steepened.values()), 1.0)
     after = tuple(
         estimate.moved_to(clamp(scale * steepened[i])) if estimate and i in prices else estimate
         for i, estimate in enumerate(before)

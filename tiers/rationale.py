@@ -20,8 +20,9 @@ def rationale(case: Case, probabilities: Sequence[float], trace: Sequence[Step])
         for i, step in enumerate(trace)
         if step.tier not in _ADJUSTMENTS or _moved(trace[i - 1], step)
     ]
-    failures = [f"No answer from {f.source} ({f.reason})." for f in case.evidence.failures]
-    return " ".join([_headline(case.event.outcomes, probabilities), *reasons, *failures])
+    failures = [f"{f.source.capitalize()} failed ({f.reason})." for f in case.evidence.failures]
+    headline = _headline(case.event.outcomes, probabilities)
+    return " ".join(filter(None, [headline, *reasons, case.event.caveat, *failures]))
 
 
 def _headline(labels: Sequence[str], probabilities: Sequence[float]) -> str:

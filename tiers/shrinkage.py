@@ -1,7 +1,7 @@
 """Trust a price only as far as its book deserves, pulling it toward the base rate."""
 
 from core.base_rates import base_rates
-from core.estimate import Estimate, Estimates, clamp, toward
+from core.estimate import Estimates, clamp, toward
 from core.parameters import Parameters
 from tiers.case import Case, Move, Prices
 from tiers.wording import largest_move

@@ -25,11 +25,8 @@ def fit(
 
     Also scores each file with whole days, or whole series of unpriced events, held out.
     """
-    import json
-
-    from msgspec import to_builtins
-
     from agent.files import read_history
+    from agent.settings.parameter_file import save_parameters
     from jobs import fit as job
 
     if output and not output.parent.is_dir():
@@ -42,8 +39,7 @@ def fit(
         fitted = job.fit(sets, on_search=lambda what: status.update(f"Fitting {what}"))
     _print(fitted, job.shipped_values())
     if output:
-        saved = {"format": 1, "parameters": to_builtins(fitted.parameters)}
-        output.write_text(json.dumps(saved, indent=2) + "\n", encoding="utf-8")
+        save_parameters(fitted.parameters, output)
 
 
 def _print(fitted: "Fit", shipped: dict[str, float]) -> None:
@@ -52,7 +48,9 @@ def _print(fitted: "Fit", shipped: dict[str, float]) -> None:
     values = new_table("Parameter", "Fitted", "Across folds", "Shipped")
     for name, value in fitted.values.items():
         folds = [fold[name] for fold in fitted.fold_values]
-        values.add_row(name, f"{value:g}", f"{min(folds):g} to {max(folds):g}", f"{shipped[name]:g}")
+        values.add_row(
+            name, f"{value:g}", f"{min(folds):g} to {max(folds):g}", f"{shipped[name]:g}"
+        )
     skills = new_table("Held out", "Events", "Brier", "Market or 1/n", "Skill", "95% interval")
     for file, skill in fitted.held_out.items():
         if skill:

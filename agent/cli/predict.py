@@ -100,11 +100,14 @@ def _typed_event(fields: dict[str, object]) -> "Event":
 
 
 async def _listed_event(settings: "Settings", ticker: str) -> "Event":
-    from agent.wiring import describe_ticker
+    from agent.wiring import open_parts
+    from agent.wiring.markets import kalshi
 
-    if not settings.uses("kalshi"):
-        raise InvalidInput(ticker, "no such file, and a ticker cannot be looked up with Kalshi off")
-    event = await describe_ticker(settings, ticker)
+    async with open_parts(settings) as parts:
+        if (venue := kalshi(parts)) is None:
+            problem = "no such file, and a ticker cannot be looked up with Kalshi off"
+            raise InvalidInput(ticker, problem)
+        event = await venue.describe(ticker)
     if event is None:
         raise InvalidInput(ticker, "no such file or Kalshi ticker")
     return event

@@ -1,6 +1,11 @@
 """The numbers behind the market tiers. docs/parameters.md says where each came from."""
 
-from msgspec import Struct
+from typing import Annotated
+
+from msgspec import Meta, Struct
+
+Share = Annotated[float, Meta(ge=0, le=1)]
+Positive = Annotated[float, Meta(ge=1e-6, le=1e9)]
 
 
 class Group(Struct, frozen=True, forbid_unknown_fields=True):
@@ -9,60 +14,60 @@ class Group(Struct, frozen=True, forbid_unknown_fields=True):
 
 class QuoteParameters(Group, frozen=True):
     # How far unequal sizes move the price across the spread; 1 is the full depth-weighted mid.
-    depth_weight: float = 0.5
+    depth_weight: Share = 0.5
     # Whether the middle of a spread is taken in log-odds, where an empty side counts as `empty`.
     log_odds_mid: bool = True
-    empty: float = 0.001
+    empty: Share = 0.0003
     # The weight of a last trade is that of a quote this wide. `None` ignores it beside a book.
-    last_trade_spread: float | None = 0.25
+    last_trade_spread: Positive | None = 0.25
     # Standard errors at even odds: of a deep book, of a never-traded one, and of a bare price.
-    deep_sigma: float = 0.01
-    thin_sigma: float = 0.04
-    bare_sigma: float = 0.04
+    deep_sigma: Positive = 0.01
+    thin_sigma: Positive = 0.04
+    bare_sigma: Positive = 0.04
     # A liquid market is at least this tight and, where volume is known, has traded this much.
-    liquid_spread: float = 0.05
-    liquid_volume: float = 500.0
+    liquid_spread: Share = 0.05
+    liquid_volume: Positive = 500.0
 
 
 class CurveParameters(Group, frozen=True):
     # The fitted curve's standard error at even odds. `None` fits no curve.
-    sigma: float | None = 0.05
+    sigma: Positive | None = 0.05
     # A curve is fitted only for a book with a spread wider than this.
-    wide_spread: float = 0.04
+    wide_spread: Share = 0.04
 
 
 class AnchorParameters(Group, frozen=True):
-    tail: float = 0.05
-    volume_24h: float = 500.0
-    shrink: float = 0.0
+    tail: Share = 0.05
+    volume_24h: Positive = 500.0
+    shrink: Share = 0.0
 
 
 class PolymarketParameters(Group, frozen=True):
-    agreement: float = 0.03
+    agreement: Positive = 0.03
     # The most weight that either venue gets when both are liquid.
-    weight_cap: float = 0.7
+    weight_cap: Annotated[float, Meta(ge=0.5, le=1)] = 0.7
 
 
 class ShrinkageParameters(Group, frozen=True):
     # The pull on a certain quote and on a worthless one, and the standard error halfway between.
-    least: float = 0.0
-    most: float = 1.0
-    halfway_sigma: float = 0.1
+    least: Share = 0.0
+    most: Share = 1.0
+    halfway_sigma: Positive = 0.1
     # Whether the pull is toward the shape's base rate or toward 0.5.
     toward_base_rate: bool = True
     # The slope applied to market log-odds; above 1, long shots are overpriced.
-    slope: float = 1.0
+    slope: Positive = 1.15
 
 
 class GuardrailParameters(Group, frozen=True):
-    gap: float = 0.30
-    market_weight: float = 0.6
+    gap: Share = 0.30
+    market_weight: Share = 0.6
 
 
 class BaseRateParameters(Group, frozen=True):
     # The chance that an at-most-one list holds the winner.
-    coverage: float = 0.9
+    coverage: Share = 0.9
     # The chance of each outcome of an independent list.
-    independent: float = 0.5
+    independent: Share = 0.5
     # How far unpriced rungs fan out from 0.5; 1 spaces them evenly over (0, 1).
-    ladder_fan: float = 1.0
+    ladder_fan: Share = 1.0

@@ -18,7 +18,8 @@ from sources.polymarket.wire import SearchReply, WireMarket
 
 URL = "https://gamma-api.polymarket.com"
 # The tightest reported limit is 300 calls in 10 s, and a full burst may precede a steady run.
-RPS = 25.0
+# A full burst and ten seconds at this rate come to the 350 searches allowed in that time.
+RPS, BURST = 15.0, 200.0
 EVENTS_A_SEARCH = 8
 IDS_A_CALL = 40
 
@@ -28,7 +29,8 @@ _MOST_WORDS = 12
 
 class Polymarket:
     def __init__(self, web: Web, *, url: str | None = None, rps: float | None = None) -> None:
-        self._gamma = Upstream(web, "polymarket", url or URL, rps=RPS if rps is None else rps)
+        rps, burst = (RPS, BURST) if rps is None else (rps, None)
+        self._gamma = Upstream(web, "polymarket", url or URL, rps=rps, burst=burst)
 
     async def find(self, event: Event) -> Listing | None:
         """The live markets on this very question, if there are any. Raises `SourceError`."""

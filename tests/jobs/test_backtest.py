@@ -9,6 +9,7 @@ from core.market import Book, Listing, Market, Quote, Tie
 from core.parameters import DEFAULT, PUBLISHED
 from jobs.backtest import is_dated_before_its_answer, replay, summarise
 from tiers.engine import Engine
+from tiers.fetching.markets import Markets
 
 YES = Resolution({"Yes": True, "No": False})
 
@@ -20,7 +21,11 @@ def past(ticker, price=None, category=""):
 
 
 async def report_on(history, parameters=DEFAULT, **venues):
-    return summarise(await replay(history, Engine(parameters=parameters, deadline_s=5, **venues)))
+    return summarise(
+        await replay(
+            history, Engine(parameters=parameters, deadline_s=5, markets=Markets(**venues))
+        )
+    )
 
 
 async def test_slices_and_baselines_cover_the_right_events():

@@ -6,6 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from pytest import approx
 
+from agent.request import read_event
 from core.estimate import Estimate
 from core.event import Event
 from core.evidence import Evidence, Failure
@@ -121,8 +122,13 @@ def test_the_rationale_gives_the_answer_its_source_and_what_failed():
     kalshi = listing(QUESTION, {"Yes": liquid(0.3)})
     evidence = Evidence(kalshi, failures=(Failure("polymarket", "timed out"),))
     assert decide(QUESTION, evidence, PLAIN).rationale == (
-        "Yes: 30%. Kalshi prices both outcomes. No answer from polymarket (timed out)."
+        "Yes: 30%. Kalshi prices both outcomes. Polymarket failed (timed out)."
     )
+
+
+def test_the_rationale_says_when_sent_prices_were_of_no_use():
+    event = read_event({"title": "Who?", "outcomes": ["A", "B"], "market_stats": {"C": 0.4}})
+    assert "match no outcome" in decide(event, Evidence(), DEFAULT).rationale
 
 
 EVENTS = [

@@ -10,6 +10,7 @@ from ledger.store import Ledger
 from tests.tiers.test_chain import QUESTION, liquid, listing
 from tiers.chain import decide
 from tiers.engine import Engine
+from tiers.fetching.markets import Markets
 
 
 class Scripted:
@@ -29,8 +30,8 @@ class Scripted:
     record = find
 
 
-def engine(**parts):
-    return Engine(parameters=DEFAULT, deadline_s=0.1, **parts)
+def engine(recorder=None, **venues):
+    return Engine(parameters=DEFAULT, deadline_s=0.1, markets=Markets(**venues), recorder=recorder)
 
 
 @pytest.mark.parametrize(

@@ -38,7 +38,7 @@ def test_the_documented_examples_get_the_documented_reply(server):
         reply = msgspec.json.decode(server.post("/predict", example["value"]).text, type=Reply)
         labels = [entry.market for entry in reply.probabilities]
         assert labels == (question.outcomes or question.markets)
-    assert set(Event.__struct_fields__) - set(Question.__struct_fields__) == {"quoted"}
+    assert set(Event.__struct_fields__) - set(Question.__struct_fields__) == {"quoted", "caveat"}
     assert server.get("/docs").status == 200
 
 

@@ -16,7 +16,9 @@ from pydantic import (
 )
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
+from agent.settings.parameter_file import load_parameters
 from core.errors import InvalidInput
+from core.parameters import DEFAULT, PUBLISHED, Parameters
 
 # Naming a source here gives it MOORLINE_<NAME>_URL, MOORLINE_<NAME>_RPS and a place in
 # MOORLINE_SOURCES.
@@ -51,6 +53,16 @@ class Settings(_PerSource):  # type: ignore[valid-type, misc]
     deadline_s: Annotated[_Positive, Field(le=3600)] = 25.0
     sources: Annotated[tuple[str, ...], NoDecode] = SOURCES
     dns: Annotated[list[str], NoDecode] = Field(default_factory=list)
+    parameters: str = DEFAULT.name
+
+    def parameter_set(self) -> Parameters:
+        """The set that `parameters` names, or the one in the file that it names."""
+        named = {known.name: known for known in (DEFAULT, PUBLISHED)}
+        try:
+            return named.get(self.parameters) or load_parameters(Path(self.parameters))
+        except (OSError, ValueError) as error:
+            problem = f"must be default, published or a file from `moorline fit`: {error}"
+            raise InvalidInput(f"{_PREFIX}PARAMETERS", problem) from None
 
     def uses(self, source: str) -> bool:
         """Whether `source` may be called."""
@@ -114,7 +126,7 @@ class Settings(_PerSource):  # type: ignore[valid-type, misc]
 def load_settings(**overrides: Any) -> Settings:
     """Read the settings. `overrides` beat the environment, which beats `.env`."""
     try:
-        return Settings(**overrides)
+        settings = Settings(**overrides)
     except ValidationError as error:
         first = error.errors(include_input=False)[0]
         variable = f"{_PREFIX}{first['loc'][0]}".upper()
@@ -123,3 +135,5 @@ def load_settings(**overrides: Any) -> Settings:
         raise InvalidInput(".env", "is not UTF-8 text; save it as UTF-8") from None
     except OSError as error:
         raise InvalidInput(".env", f"cannot be read: {error.strerror}") from None
+    settings.parameter_set()  # A bad file should stop the command, not each worker later.
+    return settings

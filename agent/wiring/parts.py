@@ -1,0 +1,32 @@
+"""The running parts that others share, each made on first use and closed with the rest."""
+
+from contextlib import AsyncExitStack
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from agent.settings import Settings
+from ledger.store import Ledger
+
+if TYPE_CHECKING:
+    from sources.http import Web
+
+
+@dataclass(frozen=True)
+class Parts:
+    settings: Settings
+    stack: AsyncExitStack
+
+    @cached_property
+    def web(self) -> "Web":
+        from sources.http import Web
+
+        web = Web(dns_servers=self.settings.dns)
+        self.stack.push_async_callback(web.close)
+        return web
+
+    @cached_property
+    def ledger(self) -> Ledger:
+        ledger = Ledger(self.settings.home)
+        self.stack.callback(ledger.close)
+        return ledger

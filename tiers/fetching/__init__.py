@@ -1,0 +1,1 @@
+"""The stages by which the engine gathers evidence, cheapest first."""
