@@ -6,7 +6,10 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 from agent.settings import Settings
+from ledger.bucket import Bucket
+from ledger.folder import Folder
 from ledger.store import Ledger
+from ledger.tables import TableStore
 
 if TYPE_CHECKING:
     from sources.http import Web
@@ -30,3 +33,11 @@ class Parts:
         ledger = Ledger(self.settings.home)
         self.stack.callback(ledger.close)
         return ledger
+
+    @cached_property
+    def bucket(self) -> Bucket | None:
+        return Bucket(self.settings.bucket) if self.settings.bucket else None
+
+    @cached_property
+    def table_store(self) -> TableStore:
+        return TableStore(self.bucket or Folder(self.settings.home))

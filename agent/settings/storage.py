@@ -1,0 +1,24 @@
+"""Settings for the bucket that mirrors the ledger."""
+
+import re
+from typing import Annotated
+
+from pydantic import Field, field_validator
+from pydantic_settings import BaseSettings
+
+_BUCKET_NAME = re.compile(r"[a-z0-9][a-z0-9._-]{1,220}[a-z0-9]")
+
+
+class StorageSettings(BaseSettings):
+    bucket: str | None = None
+    # With a bucket, the most that the local copies of uploaded forecasts may take.
+    local_mb: Annotated[float, Field(gt=0, allow_inf_nan=False)] = 64.0
+    table_poll_s: Annotated[float, Field(gt=0, allow_inf_nan=False)] = 60.0
+
+    @field_validator("bucket")
+    @classmethod
+    def _check_bucket(cls, text: str | None) -> str | None:
+        name = (text or "").strip().removeprefix("gs://").rstrip("/")
+        if text and text.strip() and not _BUCKET_NAME.fullmatch(name):
+            raise ValueError("must be a bucket's name, such as my-forecasts, with no folder")
+        return name or None
