@@ -1,0 +1,220 @@
+"""From one distribution to thresholds, buckets and ladders.
+
+`find_ranges` says which values of a quantity make each outcome true; `price` gives their chances.
+"""
+
+import re
+from collections.abc import Callable
+from functools import lru_cache
+from math import ceil, exp, floor, hypot, inf, isfinite, sqrt
+
+from msgspec import Struct
+
+from core.axes import bounds, cut, find_axes, group_readings
+from core.estimate import Estimate, Estimates, clamp, sigma_at
+from core.event import Event
+from core.labels import fold, is_yes_no
+from core.market import Span
+from core.matching.amounts import Amount, take_amounts
+from core.matching.dates import take_clocks, take_periods
+from core.matching.reading import LONGEST
+from core.spans import Reading
+from priors.prior import Inquiry
+
+Cdf = Callable[[float], float]
+
+_UNITS = {
+    "°c": r"(?:°|degrees?) ?c(?:elsius)?\b|celsius|c\b",
+    "°f": r"(?:°|degrees?) ?f(?:ahrenheit)?\b|fahrenheit|f\b",
+    "°": r"°|degrees?",
+    "inch": r'inch(?:es)?\b|"',
+    "mm": r"mm\b",
+    "cm": r"cm\b",
+    "¢": r"¢|cents?\b",
+}
+_UNIT = re.compile(rf"(?<=\d) ?(?:{'|'.join(f'({spelling})' for spelling in _UNITS.values())})")
+_SYMBOL = re.compile(r"[$€£¥%]|(?<=\d) ?(?:percent|bps?|basis points?)\b")
+_NEGATION = re.compile(r"\b(?:not?(?! (?:less|more|fewer) than)|never|neither|fails?)\b|n't\b")
+# "Falls more than 2%" is below -2, and "falls less than 2%" is anyone's guess.
+_SIZE_OF_A_FALL = re.compile(
+    r"\b(?:fall|drop|decline|decrease|lose|shrink|contract|down|cut)s? "
+    r"(?:by |more than|less than|over|at least|at most|between|\$?\d)"
+)
+_EXACT = re.compile(r"\b(?:be|exactly|at) -?\$?\d")
+
+
+class Range(Struct, frozen=True):
+    """True between two continuous cuts, which may be infinite, or, if `flipped`, outside them."""
+
+    low: float
+    high: float
+    flipped: bool = False
+
+
+class Ranges(Struct, frozen=True):
+    """A range for each outcome that has one, all of one quantity.
+
+    `unit` is "$", "€", "£", "¥", "¢", "%", "bp", "°f", "°c", "°", "inch", "mm" or "cm"; else the
+    words after a label's number, in the singular; else empty. `subject` is the words before it.
+    """
+
+    each: tuple[Range | None, ...]
+    unit: str = ""
+    subject: str = ""
+
+    def cuts(self) -> set[float]:
+        """The finite ends."""
+        return {end for one in self.each if one for end in (one.low, one.high) if isfinite(end)}
+
+
+class Spread(Struct, frozen=True):
+    """The quantity is `centre + scale * Z`, where Z has the distribution function `cdf`.
+
+    `centre_error` is the centre's standard error in scales, `scale_error` that of the log scale,
+    and `shape_error` that of a probability at even odds when both of those are right.
+    """
+
+    cdf: Cdf
+    centre: float
+    scale: float
+    centre_error: float = 0.1
+    scale_error: float = 0.15
+    shape_error: float = 0.01
+
+
+def find_ranges(inquiry: Inquiry, *, grain: float | None = None) -> Ranges | None:
+    """Each outcome's range: from Kalshi's strikes, else the labels, else a yes/no's wording.
+
+    `grain` is the step of the settled value: 1 for whole degrees makes "above 80" start at 80.5,
+    and 0 leaves each end where it is written. Without it, the step is inferred from the labels.
+    """
+    event, kalshi = inquiry.event, inquiry.evidence.kalshi
+    if kalshi:
+        markets = kalshi.book.markets
+        book = _read(tuple(m.label for m in markets), tuple(m.span for m in markets), grain)
+        if book:
+            each = tuple(_seen(book.each[t.index], t.flipped) if t else None for t in kalshi.ties)
+            if any(each):
+                return Ranges(each, book.unit, book.subject)
+    if not is_yes_no(event.outcomes) and (found := _read(event.outcomes, (), grain)):
+        return found
+    amount = stated_amount(event)
+    if amount is None:
+        return None
+    if amount.span.low == amount.span.high and not (grain and _EXACT.search(fold(inquiry.title))):
+        return None  # "Reaches 5%" names a level, not a range.
+    return for_yes(event, _snapped(amount.span, grain or 0.0), amount.unit)
+
+
+def stated_amount(event: Event) -> Amount | None:
+    """The one threshold, range or level in a question's title and subtitle, if not negated."""
+    text = f"{event.title} ; {event.subtitle}"
+    return _stated(text) if len(text) <= LONGEST else None
+
+
+def for_yes(event: Event, yes: Range, unit: str = "") -> Ranges | None:
+    """The ranges of a yes/no question, or of a lone label, that is true within `yes`."""
+    if len(event.outcomes) > 1 and not is_yes_no(event.outcomes):
+        return None
+    return Ranges(tuple(_seen(yes, fold(label) == "no") for label in event.outcomes), unit)
+
+
+def price(
+    ranges: Ranges, spread: Spread, transform: Callable[[float], float] | None = None
+) -> Estimates:
+    """Each range's probability, with the error that doubt about the spread leaves in it.
+
+    `transform` is a rising function, such as a logarithm, from a cut to the spread's own terms.
+    """
+    cdf, shift, stretch = spread.cdf, spread.centre_error, exp(spread.scale_error)
+    # The mass below each cut, and how much it moves with one error of the centre and the scale.
+    below = {-inf: (0.0, 0.0, 0.0), inf: (1.0, 0.0, 0.0)}
+    for end in ranges.cuts():
+        z = clamp(
+            ((transform(end) if transform else end) - spread.centre) / spread.scale, -1e9, 1e9
+        )
+        moved = (cdf(z + shift) - cdf(z - shift)) / 2
+        below[end] = cdf(z), moved, (cdf(z * stretch) - cdf(z / stretch)) / 2
+
+    def estimate(one: Range) -> Estimate:
+        low, high = below[one.low], below[one.high]
+        p = clamp(high[0] - low[0])
+        sigma = hypot(high[1] - low[1], high[2] - low[2], sigma_at(p, spread.shape_error))
+        return Estimate(1 - p if one.flipped else p, sigma)
+
+    return tuple([estimate(one) if one else None for one in ranges.each])
+
+
+def student_t4(z: float) -> float:
+    """The distribution function of Student's t with 4 degrees of freedom. Its variance is 2."""
+    ratio = z / sqrt(4 + z * z)
+    return 0.5 + ratio * (3 - ratio * ratio) / 4
+
+
+def _seen(one: Range | None, flipped: bool) -> Range | None:
+    return Range(one.low, one.high, not one.flipped) if one and flipped else one
+
+
+@lru_cache(maxsize=128)
+def _read(
+    labels: tuple[str, ...], spans: tuple[Span | None, ...], grain: float | None
+) -> Ranges | None:
+    groups = group_readings(labels, spans)
+    if len(groups) != 1:
+        return None
+    (group,) = groups
+    if any(reading.bare for reading in group.values()) and not find_axes(labels, spans):
+        return None
+    first = next(iter(group.values()))
+    if first.is_date:
+        return None
+    if grain is None:
+        axis = cut(group)
+        found = dict(zip(axis.indices, map(Range, axis.lows, axis.highs), strict=True))
+    else:
+        found = {index: _snapped(reading.span, grain) for index, reading in group.items()}
+    unit = _unit_of(fold(labels[min(group)])) or _worded_unit(list(group.values()))
+    return Ranges(tuple(map(found.get, range(len(labels)))), unit, first.subject)
+
+
+def _snapped(span: Span, grain: float) -> Range:
+    """Cut halfway between the last multiple of `grain` inside the span and the first outside."""
+    low, high = bounds(span)
+    if grain and isfinite(low / grain):
+        steps = round(low / grain, 6)
+        low = ((ceil(steps) if span.includes_low else floor(steps) + 1) - 0.5) * grain
+    if grain and isfinite(high / grain):
+        steps = round(high / grain, 6)
+        high = ((floor(steps) if span.includes_high else ceil(steps) - 1) + 0.5) * grain
+    return Range(low, max(low, high))
+
+
+def _unit_of(text: str) -> str:
+    if found := _UNIT.search(text):
+        return next(unit for unit, said in zip(_UNITS, found.groups(), strict=True) if said)
+    symbol = found[0].strip()[0] if (found := _SYMBOL.search(text)) else ""
+    return {"p": "%", "b": "bp"}.get(symbol, symbol)
+
+
+def _worded_unit(readings: list[Reading]) -> str:
+    return next((reading.unit for reading in readings if reading.unit), "")
+
+
+@lru_cache(maxsize=1024)
+def _stated(text: str) -> Amount | None:
+    text = fold(text)
+    if _NEGATION.search(text) or _SIZE_OF_A_FALL.search(text):
+        return None
+    measure = _UNIT.search(text) or re.search("[€£¥]", text)
+    bare = re.sub("[€£¥]", "$", _UNIT.sub(" dollars", text))
+    # Marked as dollars, "80°" is read as an amount and not as a count of things.
+    bare = re.sub(r" dollars(?=\+| or | ?- ?\d| to | and )", "", bare)
+    amounts = take_amounts(take_periods(take_clocks(bare)[0])[0])[1]
+    if len(amounts) > 1:  # A plain number may be part of a name, as in "Russell 2000".
+        amounts = tuple(a for a in amounts if a.unit or a.span.low != a.span.high)
+    if len({amount.span for amount in amounts}) != 1:
+        return None
+    span = amounts[0].span
+    low, high = bounds(span)
+    unit = _unit_of(text) if measure else max(amount.unit for amount in amounts)
+    return Amount(span, unit) if low <= high else None
