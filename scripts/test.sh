@@ -10,4 +10,6 @@ ruff check .
 ruff format --check .
 mypy
 lint-imports
+hadolint Dockerfile
+shellcheck --external-sources scripts/*.sh .ci/run
 pytest --numprocesses auto "$@"

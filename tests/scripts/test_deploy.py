@@ -1,0 +1,117 @@
+"""deploy.sh and release.sh, against the `gcloud` in this folder."""
+
+import os
+import subprocess
+import tomllib
+from pathlib import Path
+from types import SimpleNamespace
+
+import pytest
+
+HERE = Path(__file__).parent
+ROOT = HERE.parents[1]
+KEY = "sk-not-a-real-key"
+
+
+@pytest.fixture
+def deploy(tmp_path):
+    def run(*arguments, **variables):
+        log = tmp_path / "calls"
+        log.write_text("")
+        done = subprocess.run(
+            [ROOT / "scripts/deploy.sh", "--project", "harbour-1", *arguments],
+            env={"PATH": f"{HERE}:{os.environ['PATH']}", "CLOUD": str(tmp_path), **variables},
+            capture_output=True,
+            text=True,
+            stdin=subprocess.DEVNULL,
+        )
+        calls = [" ".join(line.split("\t")) for line in log.read_text().splitlines()]
+        return SimpleNamespace(status=done.returncode, said=done.stdout + done.stderr, calls=calls)
+
+    return run
+
+
+def secrets(folder):
+    return {file.suffix[1:]: file.read_text() for file in folder.glob("secret.*")}
+
+
+def having(calls, *parts):
+    return [call for call in calls if all(part in call for part in parts)]
+
+
+def test_a_second_run_creates_nothing_and_keeps_every_secret(deploy, tmp_path):
+    first = deploy(OPENAI_API_KEY=KEY)
+    stored = secrets(tmp_path)
+    second, keyless = deploy(OPENAI_API_KEY=KEY), deploy()
+    assert (first.status, second.status, keyless.status) == (0, 0, 0)
+    assert not having(second.calls, " create ") + having(second.calls, "versions add")
+    assert secrets(tmp_path) == stored
+    assert having(keyless.calls, "run deploy", "OPENAI_API_KEY=moorline-openai-api-key:latest")
+
+
+def test_secrets_are_stored_and_rotated_but_never_shown(deploy, tmp_path):
+    runs = [deploy(OPENAI_API_KEY="sk-old"), deploy(OPENAI_API_KEY=f"{KEY}\r\n")]
+    stored = secrets(tmp_path)
+    assert set(stored) == {"moorline-token", "moorline-predict-token", "moorline-openai-api-key"}
+    assert stored["moorline-openai-api-key"] == KEY
+    assert len(stored["moorline-token"]) == 48
+    assert stored["moorline-token"] != stored["moorline-predict-token"]
+    seen = "".join(run.said + "".join(run.calls) for run in runs)
+    assert not [value for value in ("sk-old", *stored.values()) if value in seen]
+
+
+def test_a_dry_run_calls_nothing_and_shows_no_key(deploy):
+    run = deploy("--dry-run", ANTHROPIC_API_KEY=KEY)
+    assert (run.status, run.calls) == (0, [])
+    assert "gcloud secrets create moorline-anthropic-api-key" in run.said
+    assert KEY not in run.said
+
+
+def test_the_service_may_delete_only_budgets_and_is_bounded(deploy):
+    calls = deploy("--set=MOORLINE_SOURCES=kalshi,openai").calls
+    grants = having(calls, "storage buckets", "--member=serviceAccount:moorline-service@")
+    creating, viewing, overwriting = grants
+    assert "objectCreator" in creating
+    assert "objectViewer" in viewing
+    assert '/buckets/harbour-1-moorline/objects/spending/")' in overwriting
+    assert not having(calls, "secretAccessor", "moorline-refit@")
+    [release] = having(calls, "run deploy", "--max-instances=3", "--concurrency=40")
+    assert "DEADLINE_S=540|MOORLINE_SOURCES=kalshi,openai " in release
+    assert calls.index(*having(calls, "--add-exclusion")) < calls.index(release)
+
+
+def test_a_failed_build_opens_and_schedules_nothing(deploy):
+    run = deploy(REFUSE="builds submit")
+    assert run.status == 1
+    assert run.calls[-1].startswith("builds submit")
+
+
+def test_a_token_that_cannot_be_looked_up_is_not_replaced(deploy, tmp_path):
+    deploy()
+    stored = secrets(tmp_path)
+    assert deploy(REFUSE="secrets describe").status == 1
+    assert secrets(tmp_path) == stored
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        ["--set", f"OPENAI_API_KEY={KEY}"],
+        ["--set", "MOORLINE_LLM=always|MOORLINE_BUCKET=other"],
+        ["--set", "MOORLINE_DEADLINE_S=900"],
+        ["--project", "My Project"],
+        ["--region"],
+        [f"--key={KEY}"],
+    ],
+)
+def test_bad_arguments_change_nothing(deploy, arguments):
+    run = deploy(*arguments)
+    assert (run.status, run.calls) == (2, [])
+    assert run.said.startswith("deploy.sh: ")
+    assert KEY not in run.said
+
+
+def test_every_package_reaches_the_image():
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text())
+    packages = project["tool"]["hatch"]["build"]["targets"]["wheel"]["packages"]
+    assert {f"!{name}" for name in packages} <= set((ROOT / ".dockerignore").read_text().split())
