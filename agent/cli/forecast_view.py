@@ -11,6 +11,7 @@ from agent.cli.terminal import counted, new_table, percent, plain
 from core.event import Event
 from core.forecast import Forecast
 from core.market import Listing, Quote
+from core.panel import Panel
 from core.shape import Kind, Shape
 
 _MOST_OUTCOMES = 20
@@ -57,6 +58,9 @@ def story(forecast: Forecast) -> Iterator[RenderableType]:
         yield Text("No market prices.")
     for article in event.sources:
         yield Text(plain(f"Sent with the request: {article.title} {article.url}"))
+    if evidence.panel:
+        yield from _findings(evidence.panel)
+        yield from _members(event, evidence.panel, shown)
 
     yield _heading("Tiers")
     for number, step in enumerate(decision.trace, 1):
@@ -138,6 +142,35 @@ def _prices(event: Event, listing: Listing, shown: Sequence[int]) -> Table:
             plain(name),
         )
     return table
+
+
+def _findings(panel: Panel) -> Iterator[Text]:
+    if panel.findings:
+        yield _heading("Findings")
+    for number, finding in enumerate(panel.findings, 1):
+        source = f" ({finding.origin}, {finding.published or 'undated'}) {finding.url}"
+        yield Text.assemble((f"[{number}] ", "cyan"), plain(finding.text), (plain(source), "dim"))
+
+
+def _members(event: Event, panel: Panel, shown: Sequence[int]) -> Iterator[RenderableType]:
+    if not panel.answers:
+        return
+    yield _heading("LLMs (shared with an earlier request)" if panel.shared else "LLMs")
+    columns = {answer.vendor: answer.probabilities for answer in panel.answers}
+    for answer in panel.answers:
+        cites = "".join(f" [{index + 1}]" for index in answer.cites)
+        who = plain(f"{answer.vendor} ({answer.model}), claims {answer.grade}{cites}: ")
+        checks = (answer.rationale, answer.date_check, answer.tally_check)
+        yield Text.assemble((who, "cyan"), plain(" ".join(filter(None, checks))))
+    for number, revision in enumerate(panel.revisions, 1):
+        columns[f"judge {number}"] = revision.probabilities
+        who = plain(f"judge {number} ({revision.model}): ")
+        yield Text.assemble((who, "cyan"), plain(revision.audit))
+    table = new_table("Outcome", *columns)
+    for index in shown:
+        table.add_row(plain(event.outcomes[index]), *(percent(p[index]) for p in columns.values()))
+    yield Text()
+    yield table
 
 
 def _waterfall(forecast: Forecast, shown: Sequence[int]) -> Table:

@@ -17,6 +17,8 @@ if TYPE_CHECKING:
 
 _TICKER = re.compile(r"[A-Z][A-Z0-9]*(-[A-Z0-9.]+)+|(?i:kx[a-z0-9]+(-[a-z0-9.]+)*)")
 _LIKE_A_PATH = re.compile(r"[/\\]|\.[A-Za-z]\w*$")
+# Nobody hangs up on a command, so the LLMs get time to search and think properly.
+_PATIENT_DEADLINE_S = 120.0
 
 
 def predict(
@@ -59,6 +61,8 @@ def predict(
     from agent.files import BadRow, Row, read_rows
 
     settings = start(offline=offline)
+    if "deadline_s" not in settings.model_fields_set:
+        settings = settings.model_copy(update={"deadline_s": _PATIENT_DEADLINE_S})
     details = {"outcomes": outcome, "rules": rules, "close_time": closes}
     # `Path.exists` raises on a question too long to be a file name.
     is_file = what == "-" or os.path.exists(what)  # noqa: PTH110

@@ -1,0 +1,69 @@
+"""From the members' probabilities to one view, no bolder than its evidence."""
+
+from collections.abc import Sequence
+
+from core.base_rates import IGNORANCE
+from core.coherence import project
+from core.estimate import clamp, sigma_at, toward
+from core.panel import Answer
+from core.parameters.llm import LlmParameters
+from core.pooling import pool_members
+from core.shape import Kind, Shape
+from core.table import Table
+
+Vector = tuple[float, ...]
+
+# A flat 0 or 1 counts as this share of the base rate's distance from it.
+_NEVER = 0.01
+
+
+def coherent(ps: Sequence[float], shape: Shape) -> Vector:
+    return project(ps, [sigma_at(p, IGNORANCE) for p in ps], shape)
+
+
+def off_the_ends(ps: Sequence[float], rates: Sequence[float]) -> Vector:
+    """Zeros and ones made finite in log-odds."""
+    pairs = zip(ps, rates, strict=True)
+    return tuple(clamp(p, _NEVER * rate, 1 - _NEVER * (1 - rate)) for p, rate in pairs)
+
+
+def consensus(
+    answers: Sequence[Answer], rates: Sequence[float], shape: Shape, table: Table
+) -> Vector:
+    weights = [table.member_weight(answer.model) for answer in answers]
+    by_outcome = zip(*(off_the_ends(a.probabilities, rates) for a in answers), strict=True)
+    return coherent([pool_members(ps, weights) for ps in by_outcome], shape)
+
+
+def widest_gap(answers: Sequence[Answer]) -> float:
+    """How far apart the members are on the outcome that divides them most."""
+    by_outcome = zip(*(answer.probabilities for answer in answers), strict=True)
+    return max((max(ps) - min(ps) for ps in by_outcome), default=0.0)
+
+
+def shrunk(p: float, rate: float, alpha: float, parameters: LlmParameters) -> float:
+    """`p` pulled toward `rate`, harder in deep tails, and never out of order.
+
+    With u the share of the way from `rate` to 0 or 1, and d the start of the deep tail,
+    u becomes (1 - alpha) (u - min(1, factor x alpha) max(0, u - d)).
+    """
+    if p == rate:
+        return p
+    end = float(p > rate)
+    way = (p - rate) / (end - rate)
+    deep = min(1.0, parameters.deep_tail_factor * alpha) * max(0.0, way - parameters.deep_tail)
+    return toward(rate, end, (1 - alpha) * (way - deep))
+
+
+def capped(ps: Sequence[float], rates: Sequence[float], cap: float, shape: Shape) -> Vector:
+    """`ps` kept within 1 - cap and cap, or further out where the base rate already leans.
+
+    Under a count the whole vector is mixed with the base rates until its leader fits, which
+    keeps the sum and the order, and lets a long list have long shots.
+    """
+    highs = [1 - (1 - cap) * min(1.0, 2 * (1 - rate)) for rate in rates]
+    rows = list(zip(ps, rates, highs, strict=True))
+    if shape.kind in (Kind.LADDER, Kind.INDEPENDENT):
+        return tuple(clamp(p, (1 - cap) * min(1.0, 2 * rate), high) for p, rate, high in rows)
+    mix = max(((p - high) / (p - rate) for p, rate, high in rows if p > max(high, rate)), default=0)
+    return tuple(toward(p, rate, mix) for p, rate, _ in rows)

@@ -1,0 +1,142 @@
+"""One paid answer, from research to judge. What it has so far can be read at any moment."""
+
+import asyncio
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from msgspec.structs import replace
+
+from core.base_rates import base_rates
+from core.llm import Model, Searcher
+from core.panel import Finding, Origin, Panel, Revision
+from core.parameters import Parameters
+from core.table import NO_TABLE
+from tiers.ensemble.confidence import consensus, widest_gap
+from tiers.fetching.panel import belief, prompts
+from tiers.fetching.panel.calls import Calls, clock
+from tiers.fetching.panel.figures import checked_odds, checked_polls
+from tiers.fetching.panel.plan import Plan
+from tiers.fetching.panel.question import Question
+from tiers.fetching.panel.replies import as_answer, as_revision, read_reply
+from tiers.fetching.panel.research import research
+from tiers.fetching.panel.schemas import Reply, Schema, judge_schema, member_schema
+
+# The share of the time that research may take from the members.
+_RESEARCH_SHARE = 0.55
+# A later call starts only with this many times what the like of it took before.
+_HEADROOM = 1.5
+
+
+@dataclass
+class Sitting:
+    question: Question
+    models: Sequence[Model]
+    searchers: Sequence[Searcher]
+    parameters: Parameters
+    plan: Plan
+    calls: Calls = field(default_factory=Calls)
+    panel: Panel = field(default_factory=Panel)
+    _seconds: dict[str, float] = field(default_factory=dict)
+
+    async def run(self, by: float) -> None:
+        started = clock()
+        self.panel = Panel(findings=self.question.articles)
+        if self.searchers and self.plan.searches:
+            until = self._phase_end(started + _RESEARCH_SHARE * (by - started))
+            passes = (self._search("decided", until), self._search("outlook", until))
+            for findings in await asyncio.gather(*passes):
+                self._add(findings)
+        elif self.searchers:
+            self.panel = replace(self.panel, note="There was no time to search.")
+        searching_s, until = clock() - started, self._phase_end(by)
+        await asyncio.gather(
+            *(self.calls.make(model.name, self._vote(model), until) for model in self.models)
+        )
+        if widest_gap(self.panel.answers) > self.parameters.llm.judge_gap:
+            await self._judge(by, searching_s)
+
+    async def _vote(self, model: Model) -> None:
+        question, findings, started = self.question, self.panel.findings, clock()
+        # One member also copies out polls and odds, which saves a round trip.
+        figures = model is self.models[0] and bool(findings)
+        reply, reported = await self._ask(
+            model,
+            prompts.member_system(question),
+            prompts.member_prompt(question, findings),
+            member_schema(question, figures=figures),
+        )
+        answer = as_answer(reply, question, vendor=model.name, model=reported, shown=len(findings))
+        self._seconds[model.name] = clock() - started
+        answers = sorted((*self.panel.answers, answer), key=lambda one: one.vendor)
+        self.panel = replace(self.panel, answers=tuple(answers))
+        if figures:
+            polls = checked_polls(reply.polls, question, findings)
+            odds = checked_odds(reply.odds, question, findings)
+            self.panel = replace(self.panel, polls=polls, odds=odds)
+
+    async def _judge(self, by: float, searching_s: float) -> None:
+        """An audit and, if that moved the belief and asks for one, a search and a second look."""
+        able = (m for m in self.models if m.name in self._seconds)
+        judge = next((m for m in able if _HEADROOM * self._seconds[m.name] < by - clock()), None)
+        if judge is None:
+            return
+        labels, shape, answers = (
+            self.question.facts.outcomes,
+            self.question.shape,
+            self.panel.answers,
+        )
+        rates = base_rates(shape, [None] * len(labels), self.parameters.base_rate)
+        pooled = consensus(answers, rates, shape, NO_TABLE)
+        name, state = f"{judge.name}-judge", belief.of_members(labels, pooled, answers)
+        first = await self.calls.make(name, self._revise(judge, state), self._phase_end(by))
+        if not (first and first.search and self.searchers and self.plan.searches):
+            return
+        until = by - _HEADROOM * self._seconds[judge.name]
+        moved = belief.divergence(first.probabilities, pooled) >= self.parameters.llm.judge_settled
+        if not moved or until - clock() < _HEADROOM * searching_s:
+            return
+        if new := await self._search("judge", self._phase_end(until), first.search):
+            self._add(new)
+            second = self._revise(judge, belief.of_revision(labels, first), new)
+            await self.calls.make(name, second, self._phase_end(by))
+
+    async def _revise(
+        self, judge: Model, state: belief.Belief, new: Sequence[Finding] = ()
+    ) -> Revision:
+        question = self.question
+        prompt = prompts.prompt(question, belief=state, new_findings=prompts.numbered(new))
+        system, schema = prompts.judge_system(question), judge_schema(question)
+        reply, reported = await self._ask(judge, system, prompt, schema)
+        revision = as_revision(reply, question, model=reported)
+        self.panel = replace(self.panel, revisions=(*self.panel.revisions, revision))
+        return revision
+
+    async def _ask(
+        self, model: Model, system: str, prompt: str, schema: Schema
+    ) -> tuple[Reply, str]:
+        completion = await model.ask(
+            system,
+            prompt,
+            schema=schema,
+            effort=self.plan.effort,
+            max_tokens=self.plan.max_tokens,
+            tab=self.calls.tab,
+        )
+        return read_reply(completion.text), completion.model or model.model
+
+    async def _search(self, origin: Origin, by: float, look_up: str = "") -> list[Finding]:
+        return await research(
+            self.searchers,
+            self.question,
+            origin,
+            self.calls,
+            searches=1 if look_up else self.plan.searches,
+            by=by,
+            look_up=look_up,
+        )
+
+    def _add(self, findings: Sequence[Finding]) -> None:
+        self.panel = replace(self.panel, findings=(*self.panel.findings, *findings))
+
+    def _phase_end(self, by: float) -> float:
+        return min(by, clock() + self.plan.phase_s)

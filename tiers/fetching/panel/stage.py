@@ -1,0 +1,78 @@
+"""Whether to ask the LLMs, which of them, and for how long."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from datetime import UTC, datetime
+
+from msgspec.structs import replace
+
+from core.evidence import Evidence, Failure
+from core.llm import Vendors
+from core.panel import Panel
+from core.pooling import Horizon
+from core.version import __version__
+from tiers.case import Case
+from tiers.chain import estimates_before
+from tiers.ensemble.doubt import is_contested, leaves_doubt
+from tiers.fetching.panel.calls import clock
+from tiers.fetching.panel.plan import PLANS, Plan, plan_for
+from tiers.fetching.panel.question import pose
+from tiers.fetching.panel.recall import may_recall
+from tiers.fetching.panel.sharing import Sharing
+from tiers.fetching.panel.sitting import Sitting
+
+_KEEP_S = {Horizon.HOURS: 60.0, Horizon.DAY: 600.0, Horizon.DAYS: 1800.0, Horizon.LONGER: 3600.0}
+
+
+@dataclass(frozen=True, kw_only=True)
+class PanelStage:
+    """One that `challenges` also asks about liquid prices. `briefing` gives lines of data."""
+
+    vendors: Vendors
+    sharing: Sharing
+    challenges: bool = False
+    shows_prices: bool = False
+    briefing: Callable[[Case], Sequence[str]] = lambda case: ()
+    plans: Sequence[Plan] = PLANS
+    name: str = "llm"
+
+    async def gather(self, case: Case, *, by: float) -> Evidence:
+        event, evidence = case.event, case.evidence
+        before = estimates_before("ensemble", case)
+        if not (leaves_doubt(case, before) or (self.challenges and is_contested(case, before))):
+            return evidence
+        now = evidence.asked_at or datetime.now(UTC)
+        as_of = event.as_of if event.is_past(now) else None
+        vendors, note = self._allowed(as_of)
+        models, searchers = vendors.models, vendors.searchers
+        if not models:
+            return replace(evidence, panel=Panel(note=note))
+        if (plan := plan_for(by - clock(), self.plans)) is None:
+            late = Failure(self.name, "too little time was left to ask")
+            return replace(evidence, failures=(*evidence.failures, late))
+
+        prices = before if self.shows_prices else ()
+        question = pose(case, as_of or now, prices=prices, briefing=self.briefing(case))
+        askers = [model.model for model in models], [searcher.name for searcher in searchers]
+        key = question.digest(sorted(event.outcomes), as_of, askers, __version__)
+        sitting = Sitting(question, models, searchers, case.parameters, plan)
+        result, cost = await self.sharing.get(
+            key, sitting, event.outcomes, keep_s=_KEEP_S[case.horizon], by=by
+        )
+        return replace(
+            evidence,
+            panel=replace(result.panel, note=note or result.panel.note, challenges=self.challenges),
+            failures=(*evidence.failures, *result.failures),
+            cost_usd=evidence.cost_usd + cost,
+        )
+
+    def _allowed(self, as_of: datetime | None) -> tuple[Vendors, str]:
+        """Those that cannot see past `as_of`, and a note on those that can."""
+        if as_of is None:
+            return self.vendors, ""
+        blind = tuple(model for model in self.vendors.models if not may_recall(model, as_of))
+        notes = ["The question is in the past, so there was no search."] if blind else []
+        if others := [model.model for model in self.vendors.models if model not in blind]:
+            names = ", ".join(others)
+            notes.append(f"Not asked, as their knowledge may run past {as_of:%Y-%m-%d}: {names}.")
+        return Vendors(blind), " ".join(notes)
