@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from math import isfinite, log
 
 _NEWTON_STEPS = 50
+_LEAST_SUM, _MOST_SUM = 0.97, 1.25
 
 
 def from_american(odds: float) -> float | None:
@@ -35,3 +36,11 @@ def without_margin(decimal_odds: Sequence[float]) -> tuple[float, ...] | None:
             break
         power += log(total) * total / sum(p * slope for p, slope in zip(ps, logs, strict=True))
     return tuple(p / total for p in ps)
+
+
+def fair_line(decimal_odds: Sequence[float | None]) -> tuple[float, ...] | None:
+    """`without_margin` for a feed's moneyline, unless a price is missing or the sum is absurd."""
+    prices = [odds for odds in decimal_odds if odds and odds > 1]
+    if len(prices) < len(decimal_odds) or not _LEAST_SUM <= overround(prices) <= _MOST_SUM:
+        return None
+    return without_margin(prices)

@@ -1,0 +1,1 @@
+"""Team games: leagues, fixtures and ratings, shared by the sources and the prior."""
