@@ -1,6 +1,7 @@
 """What the rest of Moorline knows of language models and search services, whoever sells them."""
 
 from collections.abc import Mapping
+from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass
 from datetime import date
 from typing import Any, Literal, Protocol
@@ -24,6 +25,18 @@ class Tab:
     """
 
     usd: float = 0.0
+
+
+class Budget(Protocol):
+    @property
+    def usd_a_day(self) -> float: ...
+
+    def reserve(self, source: str, usd: float, tab: Tab) -> AbstractAsyncContextManager[Tab]:
+        """Hold `usd` for one call, or raise `OverBudget`.
+
+        Yields the call's own bill, which stands at `usd` until the block sets the real cost.
+        However the block ends, the bill is charged to the budget and to `tab`.
+        """
 
 
 class Completion(Struct, frozen=True):

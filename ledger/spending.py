@@ -1,0 +1,124 @@
+"""A daily budget that is reserved before each paid call and settled after it."""
+
+import asyncio
+import logging
+import math
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager
+from datetime import UTC, date, datetime, timedelta
+from pathlib import Path
+
+from prometheus_client import Counter
+
+from core.errors import LedgerError
+from core.llm import OverBudget, Tab
+from ledger.bucket import Bucket
+from ledger.spending_bucket import Lease, SharedTotal
+from ledger.spending_file import SpendingFile
+
+# Amounts are kept in whole millionths of a dollar, so that sums are exact.
+MICROS = 1_000_000
+
+SPENT = Counter("moorline_spent_usd", "Dollars charged to a budget.", ("budget", "source"))
+REFUSED = Counter(
+    "moorline_budget_refusals", "Paid calls that were not made.", ("budget", "source", "reason")
+)
+OVERRUN = Counter(
+    "moorline_budget_overrun_usd", "Dollars billed beyond reservations.", ("budget", "source")
+)
+
+logger = logging.getLogger(__name__)
+
+
+def _utc_today() -> date:
+    return datetime.now(UTC).date()
+
+
+class DailyBudget:
+    """Shared by every process with the same `name` and the same `home` or `bucket`.
+
+    A reservation is recorded as spent before the call, so a crash can only overcount.
+    """
+
+    def __init__(
+        self,
+        name: str,
+        usd_a_day: float,
+        home: Path,
+        bucket: Bucket | None = None,
+        *,
+        today: Callable[[], date] = _utc_today,
+    ) -> None:
+        self.name = name
+        self.usd_a_day = usd_a_day
+        self._limit = round(usd_a_day * MICROS)
+        self._file = SpendingFile(home, name)
+        self._bucket = bucket
+        self._today = today
+        self._leases: dict[date, Lease] = {}
+
+    @asynccontextmanager
+    async def reserve(self, source: str, usd: float, tab: Tab) -> AsyncIterator[Tab]:
+        """As in `core.llm.Budget`. A call belongs to the UTC day on which it began."""
+        day, held = self._today(), _micros(usd)
+        try:
+            granted = self._limit > 0 and await self._take(day, held)
+        except LedgerError as error:
+            REFUSED.labels(self.name, source, "unreadable").inc()
+            raise OverBudget(source, f"the budget cannot be read ({error})") from None
+        if not granted:
+            REFUSED.labels(self.name, source, "no_room").inc()
+            raise OverBudget(source, f"no room in the daily budget of ${self.usd_a_day:g}")
+        bill = Tab(usd)
+        tab.usd += usd
+        try:
+            yield bill
+        finally:
+            tab.usd = max(0.0, round(tab.usd - usd + bill.usd, 9))
+            self._give_back(day, held - _micros(bill.usd))
+            SPENT.labels(self.name, source).inc(bill.usd)
+            if bill.usd > usd:
+                OVERRUN.labels(self.name, source).inc(bill.usd - usd)
+                logger.warning("%s billed $%.4f against a reserved $%.4f", source, bill.usd, usd)
+
+    async def by_day(self, days: int = 30) -> dict[date, float]:
+        """Dollars spent or held on recent UTC days, oldest first. Raises `LedgerError`.
+
+        With a bucket, these are the totals of all instances, their small leases included.
+        """
+        span = [self._today() - timedelta(ago) for ago in reversed(range(days))]
+        if self._bucket is None:
+            totals = await self._file.totals()
+        else:
+            shared = (SharedTotal(self._bucket, self.name, day) for day in span)
+            amounts = await asyncio.gather(*(asyncio.to_thread(total.read) for total in shared))
+            totals = dict(zip(span, amounts, strict=True))
+        return {day: totals[day] / MICROS for day in span if totals.get(day)}
+
+    async def close(self) -> None:
+        await asyncio.gather(self._file.close(), *(each.close() for each in self._leases.values()))
+
+    async def _take(self, day: date, amount: int) -> bool:
+        if not await self._file.take(day, amount, self._limit):
+            return False
+        if self._bucket is None:
+            return True
+        if day not in self._leases:
+            self._leases[day] = Lease(SharedTotal(self._bucket, self.name, day), self._limit)
+        granted = False
+        try:
+            granted = await self._leases[day].take(amount)
+        finally:
+            if not granted:
+                self._file.give_back(day, amount)
+        return granted
+
+    def _give_back(self, day: date, amount: int) -> None:
+        if amount:
+            self._file.give_back(day, amount)
+            if day in self._leases:
+                self._leases[day].give_back(amount)
+
+
+def _micros(usd: float) -> int:
+    return math.ceil(round(usd * MICROS, 3))

@@ -1,0 +1,110 @@
+"""The SDK process. It reads jobs from standard input, and ends when that closes."""
+
+import asyncio
+import gc
+import logging
+import os
+import pickle
+import sys
+import threading
+import warnings
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
+from importlib import import_module
+from typing import IO, Any
+
+import httpx2
+
+from core.errors import SourceError
+from sources.llm import prices
+from sources.llm.jobs import Ask, Ceiling, Check, Client, Endpoint, Job, Reply
+
+_STATUSES = {
+    401: "key refused (HTTP 401)",
+    403: "access denied (HTTP 403)",
+    404: "no such model (HTTP 404)",
+    429: "rate limited (HTTP 429)",
+}
+
+
+class Worker:
+    def __init__(self, replies: IO[bytes]) -> None:
+        self._replies = replies
+        self._running: dict[int, asyncio.Task[None]] = {}
+        self._clients: dict[Endpoint, Future[Client]] = {}
+        # So that a search can start while the other vendors' SDKs are still loading.
+        self._loader = ThreadPoolExecutor(1)
+
+    def receive(self, number: int, endpoint: Endpoint, job: Job | None) -> None:
+        """No job means that the caller has given up on that number."""
+        if job is not None:
+            self._running[number] = asyncio.create_task(self._answer(number, endpoint, job))
+            self._running[number].add_done_callback(lambda _: self._running.pop(number))
+        elif number in self._running:
+            self._running[number].cancel()
+
+    async def _answer(self, number: int, endpoint: Endpoint, job: Job) -> None:
+        try:
+            reply = await self._do(endpoint, job)
+        except Exception as error:  # Three SDKs, and whatever a strange reply makes them raise.
+            reply = _failure(error, endpoint.key)
+        with suppress(BrokenPipeError):
+            self._replies.write(pickle.dumps((number, reply)))
+            self._replies.flush()
+
+    async def _do(self, endpoint: Endpoint, job: Job) -> Reply:
+        if endpoint not in self._clients:
+            self._clients[endpoint] = self._loader.submit(_load, endpoint)
+        client: Any = await asyncio.shield(asyncio.wrap_future(self._clients[endpoint]))
+        if isinstance(job, Ceiling):
+            return Reply(usd=prices.ceiling(endpoint, job))
+        if isinstance(job, Check):
+            return Reply(checkup=await client.check())
+        answer = await (client.ask(job) if isinstance(job, Ask) else client.search(job))
+        return prices.priced(endpoint, *answer)
+
+
+def _load(endpoint: Endpoint) -> Client:
+    # Imported objects live for ever, so searching them for garbage is time lost.
+    gc.disable()
+    try:
+        client: Client = import_module(f"sources.llm.{endpoint.vendor}").Client(endpoint)
+    finally:
+        gc.freeze()
+        gc.enable()
+    return client
+
+
+def _failure(error: Exception, key: str) -> Reply:
+    if isinstance(error, SourceError):
+        return Reply(problem=error.reason)
+    status = getattr(error, "status_code", None) or getattr(error, "code", None)
+    if isinstance(status, int) and status >= 400:
+        # A timeout or a gateway's error may hide a call that ran to its end.
+        is_free = status in (500, 503, 529) or (status < 499 and status != 408)
+        problem = _STATUSES.get(status, f"HTTP {status}")
+        detail = str(error).replace(key, "[secret]")[:500] if status == 400 else ""
+        return Reply(problem=problem, detail=detail, usd=0.0 if is_free else None)
+    cause = error if isinstance(error, httpx2.TransportError) else error.__cause__
+    if isinstance(cause, httpx2.ConnectError | httpx2.ConnectTimeout):
+        return Reply(problem="could not connect", usd=0.0)
+    if isinstance(cause, httpx2.TransportError):
+        return Reply(problem=f"connection failed ({type(cause).__name__})")
+    return Reply(problem=f"unreadable reply ({type(error).__name__})")
+
+
+def main() -> None:
+    # The parent reports failures, in logs from which it removes the keys.
+    logging.disable()
+    warnings.simplefilter("ignore")
+    worker, sys.stdout = Worker(sys.stdout.buffer), sys.stderr
+    loop = asyncio.new_event_loop()
+    threading.Thread(target=loop.run_forever, daemon=True).start()
+    with suppress(EOFError, pickle.UnpicklingError):
+        while True:
+            loop.call_soon_threadsafe(worker.receive, *pickle.load(sys.stdin.buffer))
+    os._exit(0)  # Without waiting for an import to finish.
+
+
+if __name__ == "__main__":
+    main()
