@@ -82,6 +82,8 @@ def _asks_for_a_sibling(event: Event, book: Book) -> bool:
 
 
 def _yes_and_no(event: Event, book: Book) -> tuple[Tie | None, Tie | None]:
+    if _asks_for_a_sibling(event, book):
+        return None, None  # Any other market's price would answer a different question.
     labels = [market.label.strip().lower() for market in book.markets]
     yes = labels.index("yes") if "yes" in labels else None
     no = labels.index("no") if "no" in labels else None
@@ -89,7 +91,7 @@ def _yes_and_no(event: Event, book: Book) -> tuple[Tie | None, Tie | None]:
     named = [i for i, market in enumerate(book.markets) if ticker and market.id.upper() == ticker]
     if named and named[0] not in (yes, no):
         yes, no = named[0], None
-    elif yes is None and no is None and not _asks_for_a_sibling(event, book):
+    elif yes is None and no is None:
         yes = 0 if len(labels) == 1 else _named_in_text(event, book)
     return _own_or_flipped(yes, no), _own_or_flipped(no, yes)
 

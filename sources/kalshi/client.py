@@ -49,8 +49,6 @@ class Kalshi:
             return await self._find_by_words(event, now) if _may_search(event, now) else None
         if not tickers.is_under(market, listed.ticker):
             market = next(filter(listed.row, (market, parent)), market)
-        elif not listed.row(market) and is_yes_no(event.outcomes):
-            return None  # A sibling's price would answer a different question.
         event = replace(event, market_ticker=market)
         if event.as_of and event.is_past(now):
             listed = await self._with_archive(listed, always=True)

@@ -98,3 +98,10 @@ def test_a_mention_is_of_the_longest_label_and_never_of_a_bare_number():
 def test_a_lone_label_ties_to_the_sole_market_of_its_own_ticker():
     assert ties(SOLE, outcomes=("By May 26",), market_ticker="GAME-1") == (Tie(0),)
     assert ties(SOLE, outcomes=("By May 26",), market_ticker="OTHER-2") is None
+
+
+@pytest.mark.parametrize("outcomes", [("Yes", "No"), ("Yes",), ("No",)])
+def test_an_unlisted_ticker_is_not_tied_to_a_sibling_labelled_yes(outcomes):
+    book = Book("kalshi", (Market("Yes", id="BILL-1-JUN"),), id="BILL-1")
+    assert ties(book, outcomes=outcomes, market_ticker="BILL-1-JUN")
+    assert ties(book, outcomes=outcomes, market_ticker="BILL-1-DEC") is None
