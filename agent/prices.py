@@ -27,6 +27,7 @@ class _Entry(Struct, frozen=True):
     dollars: dict[str, float]
     counts: dict[str, float]
     last_is_integer: bool = False
+    is_lone_price: bool = False  # No other price was even named.
 
 
 def is_one_quote(stats: Mapping[Any, object]) -> bool:
@@ -51,7 +52,8 @@ def read_markets(stats: Mapping[Any, object]) -> tuple[Market, ...]:
 def _read_entry(fields: object) -> _Entry:
     if not isinstance(fields, dict):
         fields = {"price": fields}
-    entry = _Entry({}, {}, {}, type(fields.get("last_price")) is int)
+    named = {_PRICES.get(key) or _DOLLAR_PRICES.get(key) for key in fields} - {None}
+    entry = _Entry({}, {}, {}, type(fields.get("last_price")) is int, len(named) == 1)
     for key, value in fields.items():
         if key in _PRICES:
             if isinstance(value, str) and value.endswith(("%", "¢")):
@@ -123,6 +125,8 @@ def _quote(entry: _Entry, scale: int | None) -> Quote:
     last = prices.get("last_price")
     if last == 0 and (len(prices) > 1 or unit == 100 or counts.get("volume") == 0):
         last = None  # How Kalshi says "never traded".
+    if last is None and entry.is_lone_price and (bid > 0) != (ask < 1):
+        last = bid or ask  # An ask sent alone is what the asker would pay, not a book with no bids.
     if last is not None and not all(side & prices.keys() for side in _SIDES):
         # A side that was not sent is unknown, not empty, so half a book only bounds the last trade.
         bid, ask, last = 0, 1, min(max(last, bid), ask)

@@ -4,6 +4,7 @@ What only informs a forecast is dropped when unreadable. What defines the questi
 outcomes and the time it is asked at) is refused instead.
 """
 
+import re
 from datetime import datetime
 from typing import Any
 
@@ -22,6 +23,8 @@ MAX_ARTICLES = 1_000
 MAX_NAME_CHARS = 500
 MAX_TITLE_CHARS = 2_000
 MAX_PROSE_CHARS = 100_000
+
+_ODD_SPACE = re.compile(r"[\0\xa0\u2007\u202f]")  # NUL and the non-breaking spaces.
 
 _Fields = dict[Any, Any]
 
@@ -75,7 +78,7 @@ def _text(data: _Fields, field: str, limit: int) -> str:
         return ""
     text = read_text(value) or ""
     _within(field, len(text), limit, "characters")
-    return text.replace("\0", " ").strip()
+    return _ODD_SPACE.sub(" ", text).strip()
 
 
 def _within(field: str, count: int, limit: int, things: str) -> None:
@@ -91,17 +94,20 @@ def _outcomes(data: _Fields) -> tuple[str, ...]:
     if not isinstance(values, list | tuple):
         raise InvalidInput(field, 'must be a list of labels, such as ["Yes", "No"]')
     _within(field, len(values), MAX_OUTCOMES, "labels")
-    labels: dict[str, None] = {}
+    labels: dict[str, str] = {}
     for index, value in enumerate(values):
         label = read_text(value)
         if not label or label.isspace():
             raise InvalidInput(f"{field}[{index}]", "must be a number, or text that is not blank")
         if len(label) > MAX_NAME_CHARS:
             _within(f"{field}[{index}]", len(label), MAX_NAME_CHARS, "characters")
-        if label in labels:
-            raise InvalidInput(field, f"has the duplicate label {label!r}")
-        labels[label] = None
-    return tuple(labels)
+        # The arena compares labels case-folded, so it could not tell two such answers apart.
+        key = " ".join(label.casefold().split())
+        if key in labels:
+            first = "" if labels[key] == label else f", already listed as {labels[key]!r}"
+            raise InvalidInput(field, f"has the duplicate label {label!r}{first}")
+        labels[key] = label
+    return tuple(labels.values())
 
 
 def _as_of(value: object) -> datetime | None:

@@ -135,3 +135,14 @@ def test_any_json_is_refused_or_becomes_an_event_that_can_be_stored(fields):
         assert str(error).encode()  # noqa: PT017
     else:
         assert msgspec.json.decode(msgspec.json.encode(event), type=Event) == event
+
+
+@pytest.mark.parametrize("twin", ["New York", "new york", " New York", "New\xa0York"])
+def test_labels_that_differ_only_by_case_or_spacing_are_duplicates(twin):
+    with pytest.raises(InvalidInput, match="duplicate"):
+        read_event({"title": "Who wins?", "outcomes": ["New York", "Boston", twin]})
+
+
+def test_non_breaking_spaces_are_spaces_except_in_labels_which_are_echoed():
+    event = read_event({"title": "Avon\xa0vs\u202fBay", "outcomes": ["Avon\xa0FC", "Bay"]})
+    assert (event.title, event.outcomes) == ("Avon vs Bay", ("Avon\xa0FC", "Bay"))
