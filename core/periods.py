@@ -18,6 +18,7 @@ _DATE = re.compile(
     rf"(?:{_MONTH}(?: {_DAY})?|{_DAY} {_MONTH})(?:,? {_YEAR})?|{_YEAR}(?:-\d\d-\d\d)?"
 )
 _QUARTER = re.compile(rf"q([1-4])(?: ({_YEAR}))?")
+_MONTHS = re.compile(rf"({_MONTH})(?: ?- ?| to )({_MONTH})( {_YEAR})?")
 _RUN = re.compile(rf"({_MONTH}) ({_DAY})(?: ?- ?| to )(?:({_MONTH}) )?({_DAY})(,? {_YEAR})?")
 
 
@@ -38,6 +39,9 @@ def read_period(text: str) -> Period | None:
         months = (("jan", "mar"), ("apr", "jun"), ("jul", "sep"), ("oct", "dec"))
         start, end = months[int(quarter[1]) - 1]
         return _between(f"{start} {quarter[2] or ''}", f"{end} {quarter[2] or ''}")
+    if stretch := _MONTHS.fullmatch(text):
+        start, end, year = stretch.groups("")
+        return _between(start + year, end + year)
     if run := _RUN.fullmatch(text):
         month, day, end_month, end_day, year = run.groups("")
         return _between(f"{month} {day}{year}", f"{end_month or month} {end_day}{year}")

@@ -27,6 +27,9 @@ _SEVERAL = re.compile(
     rf"|\bwho (?:will be|were|are) the (?:next |new )?{_PLURAL}\b"
     r"|\b(?:an?|reach|hit) (?:#|number )\w"
     r"|\b(?:winners|finalists?|each|qualify|nominated|nominees|mentions?|say|anytime|medals?)\b"
+    r"|\b(?:nominations|shortlist(?:ed)?|starters|at any (?:point|time))\b"
+    # The prize or the nominee is only the occasion for what several people may do.
+    r"|\bwho will (?:\w+ )?(?:run(?! the)|attend|endorse|meet|perform|speak|visit|pardon)\b"
 )
 _OFFICE = r"president|prime minister|mayor|governor|speaker|chancellor|pope|chair|ceo|leader"
 _SINGLE = re.compile(
@@ -35,6 +38,7 @@ _SINGLE = re.compile(
     rf"|\bwho (?:will be|will become|became|becomes|is|was) (?:the|(?:\w+ )?(?:{_OFFICE}))\b"
     r"|\b(?:who|which)\b.{0,60}(?:(?:\bbe(?:come)? the|'s) next\b|\bthe (?:most|highest|best)\b)"
     rf"|^next (?:[\w.]+ ){{0,3}}(?:{_OFFICE})\b"
+    r"|^(?:\d{4} )?(?:oscar|emmy|grammy|tony|bafta|golden globe)s? (?:award )?for best\b"
 )
 _NAMED_WINNER = re.compile(
     r"(?:will|if) (.{1,80}?) (?:(?:wins?|has won)\b(?! (?:an?|any|at least|over|more|by)\b)"
@@ -48,6 +52,7 @@ _SIDE_BET = re.compile(
 )
 _WHO = re.compile(r"\b(?:who|which|what)\b")
 _PREDICATE = {"by", "wins", "win", "scores", "score"}
+_WINS_BY = re.compile(r" wins?(?: the \w+)? by$")
 _DRAWN = re.compile(
     r"\b(?:soccer|cricket|test match|chess|draw|regulation|90 minutes|half|quarter|period|innings?"
     r"|fc|epl|mls|uefa|fifa|liga|ligue|serie a|bundesliga|eredivisie|world cup|rugby"
@@ -127,6 +132,17 @@ def is_head_to_head(title: str, labels: Sequence[str]) -> bool:
     if versus[0] == "between":
         return asks_winner and bool(one & right and other & right)
     return bool((one & left and other & right) or (one & right and other & left))
+
+
+def rival_margins(labels: Sequence[str]) -> list[list[int]]:
+    """Each side's positions, if the labels are all "A wins by over..." or "B wins by over..."."""
+    sides: dict[str, list[int]] = {}
+    for index, label in enumerate(labels):
+        reading = read_span(label)
+        if not (reading and reading.span.high is None and _WINS_BY.search(reading.subject)):
+            return []
+        sides.setdefault(reading.subject, []).append(index)
+    return list(sides.values()) if len(sides) == 2 else []
 
 
 def may_be_drawn(title: str, rules: str) -> bool:

@@ -1,8 +1,9 @@
 """Start from the market: Kalshi's book, or the prices that came with the request."""
 
 from core.estimate import Estimates
+from core.labels import yes_index
 from tiers.case import Case, Move
-from tiers.wording import some
+from tiers.wording import offered, some
 
 
 def quote(case: Case, _: Estimates) -> Move | None:
@@ -16,6 +17,10 @@ def quote(case: Case, _: Estimates) -> Move | None:
     origin = "Kalshi" if live else "The request"
     if settled == count:
         return Move(estimates, f"{origin} has settled {some(count, count)}.", "settled")
+    path = "kalshi-anchor" if live else "quoted"
+    yes = yes_index(case.event.outcomes) if count <= 2 else None
+    if yes is not None and estimates[yes] and not settled and (own := case.market.quotes[yes]):
+        return Move(estimates, f"{origin} has Yes {offered(own)}.", path)
     note = f"{origin} prices {some(len(priced), count)}"
     note += f", {settled} of them settled." if settled else "."
-    return Move(estimates, note, "kalshi-anchor" if live else "quoted")
+    return Move(estimates, note, path)

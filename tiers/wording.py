@@ -1,6 +1,7 @@
 """Phrases for notes and rationales."""
 
 from core.estimate import Estimates
+from core.market import Quote
 
 _NOTICEABLE = 5e-4
 
@@ -12,6 +13,18 @@ def percent(p: float) -> str:
     if 0.999 < p < 1:
         return "over 99.9%"
     return f"{p:.0%}" if 0.095 <= p <= 0.905 or p in (0, 1) else f"{p:.1%}"
+
+
+def offered(quote: Quote) -> str:
+    """Like "at 45¢ to 47¢", or "offered at 40¢, with no bid"."""
+    bid, ask, last = (f"{round(100 * p, 2):g}¢" for p in (quote.bid, quote.ask, quote.last or 0))
+    if quote.spread >= 1:
+        return f"at {last}"
+    if quote.bid == 0:
+        return f"offered at {ask}, with no bid"
+    if quote.ask == 1:
+        return f"bid at {bid}, with no offer"
+    return f"at {bid}" if bid == ask else f"at {bid} to {ask}"
 
 
 def some(count: int, of: int) -> str:

@@ -228,3 +228,23 @@ def test_kalshi_buckets_and_games_are_one_of_from_text_alone(shared, name):
             assert shape(row["title"], row["outcomes"]).kind is Kind.ONE_OF
             axes = [(len(axis.indices), is_gapless(axis)) for axis in find_axes(row["outcomes"])]
             assert axes == ([] if name == "sports" else [(len(row["outcomes"]), True)])
+
+
+@pytest.mark.parametrize(
+    ("title", "kind"),
+    [
+        ("Grammy nominations for Album of the Year?", Kind.INDEPENDENT),
+        ("Who will be on the Person of the Year shortlist?", Kind.INDEPENDENT),
+        ("Who will run to be the party's nominee?", Kind.INDEPENDENT),
+        ("Who will endorse the nominee?", Kind.INDEPENDENT),
+        ("Who will be #1 on the chart at any point in 2031?", Kind.INDEPENDENT),
+        ("Who will win the party's nomination?", Kind.AT_MOST_ONE),
+        ("Oscar for Best Picture?", Kind.AT_MOST_ONE),
+    ],
+)
+def test_naming_a_prize_is_not_always_asking_for_its_one_winner(title, kind):
+    assert shape(title, THREE).kind is kind
+
+
+def test_a_run_of_months_is_a_range():
+    assert shape("When?", "Before July|July to September|October or later").kind is Kind.ONE_OF

@@ -122,7 +122,7 @@ def test_the_rationale_gives_the_answer_its_source_and_what_failed():
     kalshi = listing(QUESTION, {"Yes": liquid(0.3)})
     evidence = Evidence(kalshi, failures=(Failure("polymarket", "timed out"),))
     assert decide(QUESTION, evidence, PLAIN).rationale == (
-        "Yes: 30%. Kalshi prices both outcomes. Polymarket failed (timed out)."
+        "Yes: 30%. Kalshi has Yes at 29¢ to 31¢. Polymarket failed (timed out)."
     )
 
 
@@ -160,3 +160,24 @@ def test_any_two_books_give_a_coherent_answer_in_any_order(event, ours, theirs, 
     assert all(ps[a] >= ps[b] for rungs in shape.ladders for a, b in pairwise(rungs))
     backwards = answer(msgspec.structs.replace(event, outcomes=event.outcomes[::-1]))
     assert backwards.probabilities[::-1] == approx(ps, abs=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("quote", "told"),
+    [
+        (Quote(0, 0.4), "offered at 40¢, with no bid."),
+        (Quote(0.6, 1), "bid at 60¢, with no offer."),
+        (Quote(last=0.125), "at 12.5¢."),
+    ],
+)
+def test_the_rationale_gives_the_price_it_started_from(quote, told):
+    assert f"Kalshi has Yes {told}" in yes_no(quote).rationale
+
+
+@pytest.mark.parametrize("stats", [None, {"Avon wins by over 1.5 runs": 0.7}])
+def test_both_sides_of_a_spread_are_not_likely_at_once(stats):
+    labels = [f"{team} wins by over {n}.5 runs" for team in ("Avon", "Bay") for n in (1, 2)]
+    event = read_event({"title": "Avon at Bay: Spread", "outcomes": labels, "market_stats": stats})
+    avon, _, bay, bay_by_more = decide(event, Evidence(), DEFAULT).probabilities
+    assert avon + bay < 1
+    assert bay > bay_by_more
