@@ -155,5 +155,5 @@ PERSONAL = word_set("win lead resign leave arrest pardon nominate visit run qual
 # A name with one of these added is somebody else.
 QUALIFIERS = word_set(
     "jr sr ii iii b u21 u23 state tech a&m north south east west northern southern eastern "
-    "western central new women academy reserve junior youth and or"
+    "western central new women academy reserve junior youth inter and or"
 )

@@ -25,6 +25,8 @@ IDS_A_CALL = 40
 
 _WORD = re.compile(r"[\w&-]*\w")
 _MOST_WORDS = 12
+# Outcomes plus markets. Reading more could hold up other requests, and fewer is not worth a thread.
+_MOST_ON_THE_LOOP = 100
 
 
 class Polymarket:
@@ -44,7 +46,11 @@ class Polymarket:
         )
         if reply is None or not reply.events:
             return None
-        return choose(event, reply.events, today=(event.as_of or datetime.now(UTC)).date())
+        today = (event.as_of or datetime.now(UTC)).date()
+        size = len(event.outcomes) + sum(len(hit.markets or ()) for hit in reply.events)
+        if size <= _MOST_ON_THE_LOOP:
+            return choose(event, reply.events, today=today)
+        return await asyncio.to_thread(choose, event, reply.events, today=today)
 
     async def markets(self, ids: Iterable[str]) -> dict[str, Market]:
         """Open and closed markets by `Market.id`. Unknown ids are absent. Raises `SourceError`."""

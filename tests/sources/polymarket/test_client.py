@@ -185,3 +185,16 @@ async def test_look_ups_are_batched(gamma, polymarket):
 async def test_markets_that_were_not_asked_for_are_ignored(gamma, polymarket):
     gamma.routes["/markets"] = [resolved("Something else")]
     assert await polymarket.markets(["0xabc"]) == {}
+
+
+async def test_a_long_ladder_of_dates_is_tied_rung_by_rung(gamma, prices):
+    days = [f"{month} {day}, 2031" for month in ("May", "June", "July") for day in range(1, 29)]
+    rungs = {day: (10 + i) / 100 for i, day in enumerate(days)}
+    title = "Will the Alder bridge reopen by...?"
+    gamma.events = [field(title, "Will the Alder bridge reopen by {}?", rungs, negRisk=False)]
+    assert await prices(title, days) == list(rungs.values())
+
+
+async def test_a_club_is_not_its_neighbour_of_a_longer_name(gamma, prices):
+    gamma.events = [event("Will Inter Milan win the 2031 Champions League?")]
+    assert await prices("Will Milan win the 2031 Champions League?") is None
