@@ -9,23 +9,15 @@ from core.forecast import Forecast
 
 _BUCKETS = (0.001, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 20, 30, 60)
 
-_registry = CollectorRegistry()
-_requests = Counter(
-    "moorline_requests", "HTTP requests answered.", ["route", "status"], registry=_registry
-)
+_requests = Counter("moorline_requests", "HTTP requests answered.", ["route", "status"])
 _seconds = Histogram(
     "moorline_request_seconds",
     "Time from a request's arrival to its answer.",
     ["route"],
     buckets=_BUCKETS,
-    registry=_registry,
 )
-_forecasts = Counter(
-    "moorline_forecasts", "Forecasts, by the path that decided them.", ["path"], registry=_registry
-)
-_degraded = Counter(
-    "moorline_degraded", "Failures of a source during a forecast.", ["source"], registry=_registry
-)
+_forecasts = Counter("moorline_forecasts", "Forecasts, by the path that decided them.", ["path"])
+_degraded = Counter("moorline_degraded", "Failures of a source during a forecast.", ["source"])
 
 
 def count_request(route: str, status: int, seconds: float) -> None:
@@ -42,7 +34,7 @@ def count_forecast(forecast: Forecast) -> None:
 def exposition() -> bytes:
     """The totals of all workers, in Prometheus's text format."""
     if "PROMETHEUS_MULTIPROC_DIR" not in os.environ:
-        return generate_latest(_registry)
+        return generate_latest()
     shared = CollectorRegistry()
     MultiProcessCollector(shared)  # type: ignore[no-untyped-call]
     return generate_latest(shared)
