@@ -55,7 +55,9 @@ def view(inquiry: Inquiry) -> View | None:
     names = (*(team.name for team in game.fixture.teams), "a draw")
     figures = ", ".join(f"{name} {p:.1%}" for name, p in zip(names, price.chances, strict=False))
     estimates = tuple(Estimate(clamp(p), sigma_at(p, price.sigma)) for p in ps)
-    return View(estimates, f"{price.basis}: {figures}.")
+    is_rescaled = len(ps) < len(price.chances) and _takes_one_for_granted(inquiry)
+    aside = "; the outcome not listed is taken as void" if is_rescaled else ""
+    return View(estimates, f"{price.basis}: {figures}{aside}.")
 
 
 def _elo_numbers(inquiry: Inquiry, question: GameQuestion) -> EloParameters:
@@ -124,10 +126,15 @@ def _for_outcomes(
     ps = [chances[side] for side in backed]
     if is_yes_no(outcomes):
         return [ps[0], 1 - ps[0]] if yes_index(outcomes) == 0 else [1 - ps[0], ps[0]]
-    if len(ps) > 1 and inquiry.shape.kind is Kind.ONE_OF:
-        # The question takes it that one of its outcomes happens, so what it omits is void.
+    if _takes_one_for_granted(inquiry):
         return [p / sum(ps) for p in ps] if sum(ps) > 0.5 else None
     return ps
+
+
+def _takes_one_for_granted(inquiry: Inquiry) -> bool:
+    """Whether one of the labels must come true, so that a result it omits voids the question."""
+    outcomes = inquiry.event.outcomes
+    return inquiry.shape.kind is Kind.ONE_OF and len(outcomes) > 1 and not is_yes_no(outcomes)
 
 
 def _backed(outcomes: tuple[str, ...], question: GameQuestion, game: GameFact) -> list[int] | None:

@@ -11,7 +11,7 @@ import msgspec
 
 from core.games.elo import Meeting
 from core.games.fixtures import Fixture
-from core.games.leagues import LEAGUES
+from core.games.leagues import LEAGUES, League
 from sources.espn.wire import WireGame
 from sources.http import Web
 from sources.memo import Memo, watch
@@ -55,8 +55,7 @@ class Calendar:
         if path and (kept := await asyncio.to_thread(_read, path)) is not None:
             return kept
         board = await self._board(league, f"{first:%Y%m}")
-        fixtures = (wire.fixture(LEAGUES[league]) for wire in board if not wire.was_suspended)
-        games = [meeting(f) for f in fixtures if f and f.state != "off" and f.stage != "preseason"]
+        games = await asyncio.to_thread(_counted, board, LEAGUES[league])
         if path and board:  # An empty page may be a passing fault, so it is asked for again.
             await asyncio.to_thread(_write, path, games)
         return games
@@ -66,6 +65,11 @@ def meeting(game: Fixture) -> Meeting:
     margin = game.score[0] - game.score[1] if game.score and game.state == "final" else None
     home, away = game.teams
     return Meeting(game.starts, game.season, home.id, away.id, game.neutral, margin)
+
+
+def _counted(board: tuple[WireGame, ...], league: League) -> list[Meeting]:
+    games = (wire.fixture(league) for wire in board if not wire.was_suspended)
+    return [meeting(g) for g in games if g and g.state != "off" and g.stage != "preseason"]
 
 
 def _read(path: Path) -> list[Meeting] | None:

@@ -160,6 +160,7 @@ THREE_WAY = {
         (THREE_WAY, {"status": "final", "score": (1, 1)}, near(1, 0, 0)),
         (THREE_WAY, {"status": "penalties", "score": (1, 1)}, None),
         ({"title": MATCH}, {}, near(0.5, 0.5)),
+        ({"title": MATCH, "outcomes": ["Arsenal", "Man City"]}, {}, near(0.5, 0.2)),
         ({"title": f"EPL: Will Arsenal vs Man City end in a draw on {DAY}?"}, {}, near(0.3, 0.7)),
         ({"title": MATCH}, {"slug": "semifinals"}, None),
         ({"title": MATCH, "rules": "Yes if Arsenal advance."}, {}, None),
