@@ -55,7 +55,8 @@ def _view(case: Case, panel: Panel, grade: Grade, before: Estimates) -> Vector:
     pairs = zip(ps, rates, strict=True)
     ps = coherent([shrunk(p, rate, alpha, parameters) for p, rate in pairs], shape)
     rows = zip(ps, capped(ps, rates, cap, shape), before, strict=True)
-    return tuple(held if market is None else p for p, held, market in rows)
+    # A book too wide to say anything is no market either.
+    return tuple(p if e and e.sigma <= parameters.lone_doubt else held for p, held, e in rows)
 
 
 def _corrected(case: Case, view: Vector) -> Vector:

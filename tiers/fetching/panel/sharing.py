@@ -6,6 +6,7 @@ flight whether its answer is there already or being bought.
 
 import asyncio
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 
 import msgspec
@@ -15,6 +16,7 @@ from msgspec.structs import replace
 from core.errors import LedgerError
 from core.evidence import Failure
 from core.panel import Panel, Shelf
+from tiers.fetching.curfew import CURFEW
 from tiers.fetching.panel.calls import clock
 from tiers.fetching.panel.sitting import Sitting
 
@@ -72,7 +74,9 @@ class Sharing:
             flight.task = asyncio.create_task(self._fly(key, flight, keep_s, by - _HANDOVER_S))
         flight.callers.append(caller)
         try:
-            await asyncio.wait((flight.task,), timeout=by - clock())
+            with suppress(TimeoutError):
+                async with CURFEW.timeout_at(by):
+                    await asyncio.wait((flight.task,))
             result = flight.task.result() if flight.task.done() else flight.so_far()
             pays = flight.callers[0] is caller
             cost = flight.bill() if pays else 0.0

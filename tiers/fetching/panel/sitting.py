@@ -79,6 +79,8 @@ class Sitting:
         able = (m for m in self.models if m.name in self._seconds)
         judge = next((m for m in able if _HEADROOM * self._seconds[m.name] < by - clock()), None)
         if judge is None:
+            note = f"{self.panel.note} They disagreed, but there was no time for a judge."
+            self.panel = replace(self.panel, note=note.lstrip())
             return
         labels, shape, answers = (
             self.question.facts.outcomes,

@@ -24,7 +24,7 @@ from tiers.fetching.panel.sitting import Sitting
 _KEEP_S = {Horizon.HOURS: 60.0, Horizon.DAY: 600.0, Horizon.DAYS: 1800.0, Horizon.LONGER: 3600.0}
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(kw_only=True)
 class PanelStage:
     """One that `challenges` also asks about liquid prices. `briefing` gives lines of data."""
 

@@ -1,0 +1,15 @@
+import pytest
+
+
+@pytest.mark.parametrize(("setting", "deadline"), [("", 120), ("25", 25)])
+def test_predict_waits_longer_unless_told_how_long(moorline, monkeypatch, setting, deadline):
+    deadlines = []
+
+    async def answer_all(settings, rows, *, tables):
+        deadlines.append(settings.deadline_s)
+        return True
+
+    monkeypatch.setattr("agent.cli.answering.answer_all", answer_all)
+    monkeypatch.setenv("MOORLINE_DEADLINE_S", setting)
+    moorline("predict", "Will the bill pass?")
+    assert deadlines == [deadline]

@@ -1,0 +1,159 @@
+from datetime import UTC, date, datetime, timedelta
+
+import msgspec
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from pytest import approx
+
+from core.estimate import logit
+from core.event import Article, Event
+from core.evidence import Evidence
+from core.market import Quote
+from core.panel import Answer, Finding, Grade, Panel, Revision
+from core.parameters import DEFAULT, PUBLISHED
+from core.table import NO_TABLE, Table
+from tests.tiers.test_chain import PLAIN, QUESTION, liquid, listing
+from tiers.case import open_case
+from tiers.chain import decide, estimates_before
+from tiers.ensemble.confidence import shrunk
+from tiers.ensemble.doubt import leaves_doubt
+
+NOW = datetime(2030, 6, 10, 12, tzinfo=UTC)
+VOTED = date(2030, 6, 8)
+shares = st.floats(0, 1)
+
+
+def reports(origin="decided", published=VOTED, sites=("wire", "daily")):
+    return tuple(Finding(origin, "It passed.", f"https://{s}.example/a", published) for s in sites)
+
+
+def panel(*ps, grade=Grade.GROUNDED, findings=None, decided_on=VOTED, **fields):
+    findings = reports() if findings is None else findings
+    vectors = [p if isinstance(p, tuple) else (p, 1 - p) for p in ps]
+    cites = tuple(range(len(findings)))
+    answers = (Answer(f"v{i}", f"m{i}", v, grade, cites, decided_on) for i, v in enumerate(vectors))
+    return Panel(findings, tuple(answers), **fields)
+
+
+def decided(panel, *, event=QUESTION, quote=None, parameters=PLAIN, table=NO_TABLE):
+    kalshi = quote and listing(event, {"Yes": quote})
+    return decide(event, Evidence(kalshi=kalshi, asked_at=NOW, panel=panel), parameters, table)
+
+
+def yes(*arguments, **options):
+    return decided(*arguments, **options).probabilities[0]
+
+
+def test_agreeing_members_are_shrunk_by_their_grade():
+    assert yes(panel(0.8, 0.8, 0.8)) == approx(0.5 + 0.95 * 0.3)
+    assert yes(panel(0.8, 0.8, grade=Grade.SPECULATIVE)) == approx(0.5 + 0.85 * 0.3)
+    assert yes(panel(0.8, 0.8, grade=Grade.DECISIVE)) == approx(0.5 + 0.98 * 0.3)
+
+
+def test_a_wild_member_counts_little_but_disagreement_costs_confidence():
+    assert 0.65 < yes(panel(0.8, 0.8, 0.0)) < yes(panel(0.8, 0.8, 0.6)) < yes(panel(0.8, 0.8, 0.8))
+
+
+@pytest.mark.parametrize(("grade", "cap"), list(zip(Grade, (0.95, 0.75, 0.60), strict=True)))
+def test_the_published_caps_hold_on_both_sides(grade, cap):
+    assert yes(panel(1.0, 1.0, grade=grade), parameters=PUBLISHED) == approx(cap)
+    assert yes(panel(0.0, 0.0, grade=grade), parameters=PUBLISHED) == approx(1 - cap)
+    beside_no_book = decided(
+        panel(1.0, 1.0, grade=grade), quote=Quote(0.02, 0.98), parameters=PUBLISHED
+    )
+    assert beside_no_book.opinions[-1].probabilities[0] == approx(cap)
+
+
+def test_a_cap_leaves_a_long_field_its_favourite_and_its_long_shots():
+    event = Event("Who will win the cup?", tuple(f"Team {i:c}" for i in range(0x4E00, 0x4EC8)))
+    view = (0.7, 0.3) + (0.0,) * 198
+    decision = decided(panel(view, view), event=event)
+    assert decision.path == "multi-outcome-llm-grounded"
+    assert decision.probabilities[:2] == approx((0.66, 0.28), abs=0.02)
+    assert max(decision.probabilities[2:]) < 0.001
+
+
+@given(shares, shares, st.floats(0.001, 0.999), shares)
+def test_shrinkage_is_monotone_and_stays_between_the_view_and_the_base_rate(p, q, rate, alpha):
+    low, high = (shrunk(x, rate, alpha, DEFAULT.llm) for x in sorted((p, q)))
+    assert low <= high + 1e-12
+    assert min(p, q, rate) - 1e-12 <= low <= max(min(p, q), rate) + 1e-12
+
+
+def test_deep_tails_are_shrunk_harder():
+    def kept(p):
+        return (shrunk(p, 0.5, 0.15, DEFAULT.llm) - 0.5) / (p - 0.5)
+
+    assert kept(0.99) < kept(0.95) < kept(0.8) == approx(0.85)
+
+
+@pytest.mark.parametrize(
+    ("ps", "fields", "path"),
+    [
+        ((0.99, 0.97), {}, "llm-decisive"),
+        ((0.99,), {}, "llm-grounded"),
+        ((0.99, 0.99, 0.6), {}, "llm-grounded"),
+        ((0.99, 0.99), {"decided_on": None}, "llm-grounded"),
+        ((0.99, 0.99), {"findings": reports(published=None)}, "llm-grounded"),
+        ((0.99, 0.99), {"findings": reports(published=date(2030, 6, 7))}, "llm-grounded"),
+        ((0.99, 0.99), {"findings": reports(published=date(2030, 7, 1))}, "llm-grounded"),
+        ((0.99, 0.99), {"findings": reports(origin="request")}, "llm-grounded"),
+        ((0.99, 0.99), {"findings": reports(sites=("wire", "www.wire"))}, "llm-grounded"),
+        ((0.99, 0.99), {"findings": (Finding("decided", "It passed."),)}, "llm-speculative"),
+        ((0.99, 0.99), {"findings": ()}, "llm-speculative"),
+    ],
+)
+def test_decisive_is_earned_not_claimed(ps, fields, path):
+    assert decided(panel(*ps, grade=Grade.DECISIVE, **fields)).path == path
+
+
+def test_a_site_that_the_asker_supplied_is_no_witness_even_if_search_finds_it():
+    event = Event(QUESTION.title, sources=(Article(url="https://www.wire.example/other"),))
+    assert decided(panel(0.99, 0.99, grade=Grade.DECISIVE), event=event).path == "llm-grounded"
+
+
+@given(st.floats(0.05, 0.95), st.sampled_from([0.0, 1.0]), st.sampled_from([DEFAULT, PUBLISHED]))
+def test_members_who_are_all_fooled_cannot_take_a_liquid_price_past_the_rail(price, p, parameters):
+    fooled = panel(p, p, p, grade=Grade.DECISIVE, findings=reports("request"), challenges=True)
+    moved = yes(fooled, quote=liquid(price), parameters=parameters) - price
+    assert abs(moved) <= parameters.guardrail.gap
+
+
+def test_the_weight_follows_the_book_the_mode_and_the_time_left():
+    def weight(quote, event=QUESTION, **fields):
+        return decided(panel(0.8, 0.8, **fields), event=event, quote=quote).opinions[-1].weights[0]
+
+    closing = Event(QUESTION.title, close_time=NOW + timedelta(hours=1))
+    assert weight(liquid(0.4)) < 0.02
+    assert weight(liquid(0.4), challenges=True) == approx(0.3)
+    assert weight(liquid(0.4), closing, challenges=True) == approx(0.075 / 0.775)
+    assert weight(Quote(0.1, 0.9, volume=0)) > 0.6
+
+
+def test_the_opinion_is_logged_before_what_was_learned_is_applied():
+    table = Table(platt=(1.0, 0.5), member_weights={"m0": 1.0})
+    plain, learned = decided(panel(0.7, 0.6)), decided(panel(0.7, 0.6), table=table)
+    assert learned.opinions == plain.opinions
+    assert plain.opinions[0].members == {"m0": approx((0.7, 0.3)), "m1": approx((0.6, 0.4))}
+    assert logit(learned.probabilities[0]) == approx(logit(plain.probabilities[0]) + 0.5)
+    assert yes(panel(0.7, 0.6), table=Table(member_weights={"m0": 3})) > plain.probabilities[0]
+
+
+def test_the_judges_last_word_is_pooled_with_the_members_and_replays():
+    judged = panel(0.8, 0.2, revisions=(Revision("j", (0.1, 0.9)), Revision("j", (0.9, 0.1))))
+    stored = msgspec.json.decode(msgspec.json.encode(judged), type=Panel)
+    assert yes(stored) == yes(judged) == approx(0.5 + 0.25 * (1 - 0.05 - 0.2 * 0.6))
+
+
+def test_doubt_is_a_wide_or_missing_price_but_not_one_unpriced_long_shot():
+    def doubts(event, quotes):
+        case = open_case(event, Evidence(kalshi=quotes and listing(event, quotes)), DEFAULT)
+        return leaves_doubt(case, estimates_before("ensemble", case))
+
+    field = Event("Who will win the cup?", ("Avon", "Bay", "Cray"))
+    assert doubts(QUESTION, None)
+    assert doubts(QUESTION, {"Yes": Quote(0.3, 0.7)})
+    assert doubts(field, {"Avon": liquid(0.3)})
+    assert not doubts(QUESTION, {"Yes": liquid(0.5)})
+    assert not doubts(field, {"Avon": liquid(0.6), "Bay": liquid(0.39)})
