@@ -16,15 +16,18 @@ def base_rates(
 ) -> list[float]:
     """`known` with its gaps filled.
 
-    Under a count of K the gaps share what is left of K. On a ladder they step evenly between
-    their nearest priced rungs.
+    Under a count of K the gaps share what is left of K, though among unlisted rivals a gap is
+    no likelier than the average priced name. On a ladder they step evenly between their
+    nearest priced rungs.
     """
     if shape.kind in (Kind.LADDER, Kind.INDEPENDENT):
         rate = parameters.independent if len(known) > 1 else 0.5
     else:
-        left = shape.k - sum(p for p in known if p is not None)
+        priced = [p for p in known if p is not None]
         listed = parameters.coverage if shape.kind is Kind.AT_MOST_ONE else 1.0
-        rate = clamp(listed * left / max(known.count(None), 1))
+        rate = clamp(listed * (shape.k - sum(priced)) / max(known.count(None), 1))
+        if shape.kind is Kind.AT_MOST_ONE and shape.has_rivals and priced:
+            rate = min(rate, clamp(sum(priced) / len(priced)))
     rates = [rate if p is None else p for p in known]
     for rungs in shape.ladders:
         stepped = _stepped([known[i] for i in rungs], parameters.ladder_fan)

@@ -8,6 +8,7 @@ from msgspec.structs import replace
 from core import wording
 from core.axes import Group, cut, group_readings, is_disjoint, is_gapless
 from core.event import Event
+from core.games.leagues import series_has_draws
 from core.labels import fold, is_yes_no
 from core.ladders import find_ladders
 from core.market import Book, Listing, Market
@@ -44,6 +45,7 @@ class _Field(Struct, frozen=True):
     rules: str
     exclusive: bool | None
     partial: bool
+    ticker: str
 
 
 def book_shape(book: Book, event: Event) -> Shape:
@@ -63,6 +65,7 @@ def book_shape(book: Book, event: Event) -> Shape:
         rules=fold((book.rules or event.rules or event.description)[:_LONGEST_TEXT]),
         exclusive=flag if book.exclusive is None else book.exclusive,
         partial=len(labels) < len(event.outcomes),
+        ticker=book.id or event.event_ticker or event.market_ticker,
     )
     return _detect(field)
 
@@ -77,7 +80,8 @@ def event_shape(event: Event, listing: Listing | None) -> Shape:
         return book_shape(Book("", tuple(map(Market, event.outcomes))), event)
     book, ties = listing.book, [tie for tie in listing.ties if tie is not None]
     if len(ties) < len(event.outcomes):
-        return book_shape(_own_book(event, listing), event)
+        own = book_shape(_own_book(event, listing), event)
+        return replace(own, has_rivals=True) if len(ties) < len(book.markets) else own
     if len(ties) == 2 and ties[0].index == ties[1].index and ties[0].flipped != ties[1].flipped:
         return Shape(Kind.ONE_OF, reason="the two sides of one market")
     if any(tie.flipped for tie in ties):
@@ -211,7 +215,7 @@ def _by_words(field: _Field, totals: _Totals) -> Shape | None:
     reason, is_complete = found
     if is_complete and not field.partial and totals.asks >= _UNDERASKED:
         return Shape(Kind.ONE_OF, reason=reason)
-    return Shape(Kind.AT_MOST_ONE, reason=reason)
+    return Shape(Kind.AT_MOST_ONE, reason=reason, has_rivals=not field.exclusive)
 
 
 def _exclusive_wording(field: _Field) -> tuple[str, bool] | None:
@@ -220,7 +224,8 @@ def _exclusive_wording(field: _Field) -> tuple[str, bool] | None:
     if wording.are_opposites(labels):
         return "two opposites", True
     if wording.is_head_to_head(title, labels):
-        return "a head-to-head", len(labels) == 3 or not wording.may_be_drawn(title, rules)
+        may_be_drawn = series_has_draws(field.ticker) or wording.may_be_drawn(title, rules)
+        return "a head-to-head", len(labels) == 3 or not may_be_drawn
     if wording.is_menu_of_moves(labels):
         return "one decision", wording.covers_every_move(labels)
     if field.exclusive:

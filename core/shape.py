@@ -17,13 +17,15 @@ class Shape(Struct, frozen=True, omit_defaults=True):
     """A constraint and, in `reason`, a few words on how it was recognised.
 
     `k` is how many outcomes come true under `top-k`. Each of `ladders` lists outcome indices
-    from the likeliest rung to the least; an outcome on no ladder is free.
+    from the likeliest rung to the least; an outcome on no ladder is free. `has_rivals`
+    says that what an `at-most-one` list's prices leave over may belong to names not on it.
     """
 
     kind: Kind
     k: int = 1
     ladders: tuple[tuple[int, ...], ...] = ()
     reason: str = ""
+    has_rivals: bool = False
 
 
 class Axis(Struct, frozen=True):

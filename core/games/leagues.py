@@ -92,3 +92,9 @@ def league_of_teams(sides: tuple[str, str]) -> str | None:
     nicknames = {side.rpartition(" ")[2] for side in sides}
     found = [league for league, teams in _TEAMS.items() if nicknames <= teams]
     return found[0] if len(found) == 1 else None
+
+
+def series_has_draws(ticker: str) -> bool:
+    """Whether a Kalshi ticker is for one game of a league in which games are drawn."""
+    league = LEAGUES.get(ticker.lower().removeprefix("kx").partition("game-")[0])
+    return league is not None and league.has_draws

@@ -248,3 +248,9 @@ def test_naming_a_prize_is_not_always_asking_for_its_one_winner(title, kind):
 
 def test_a_run_of_months_is_a_range():
     assert shape("When?", "Before July|July to September|October or later").kind is Kind.ONE_OF
+
+
+def test_a_soccer_ticker_leaves_room_for_the_draw():
+    ticker = "KXEPLGAME-30JAN05NORSOU"
+    assert shape("North vs South Winner?", "North|South").kind is Kind.ONE_OF
+    assert shape("North vs South?", "North|South", event_ticker=ticker).kind is Kind.AT_MOST_ONE

@@ -131,6 +131,16 @@ def test_the_rationale_says_when_sent_prices_were_of_no_use():
     assert "match no outcome" in decide(event, Evidence(), DEFAULT).rationale
 
 
+def test_an_unpriced_name_does_not_take_the_share_of_unlisted_rivals():
+    event = Event("Who will win the open?", ("A", "B", "C"))
+    by_wording = listing(event, {"A": liquid(0.12), "B": liquid(0.08)})
+    by_book = listing(
+        event, {"A": liquid(0.12), "B": liquid(0.08), "Z": liquid(0.5)}, exclusive=True
+    )
+    for book in (by_wording, by_book):
+        assert decide(event, Evidence(book), PLAIN).probabilities[2] == approx(0.1, abs=0.02)
+
+
 EVENTS = [
     QUESTION,
     Event("Who will win the award?", ("A", "B", "C", "D")),
