@@ -62,15 +62,10 @@ class Bucket:
             return Stored(data, int(blob.generation))
         return None
 
-    def names(self, prefix: str, *, start: str = "") -> list[str]:
-        """The names under `prefix`, in order, from `start` on."""
+    def names(self, prefix: str) -> list[str]:
+        """The names under `prefix`, in order."""
         with self._calling() as (bucket, limits):
-            blobs = bucket.list_blobs(
-                prefix=prefix,
-                start_offset=start or None,
-                fields="items(name),nextPageToken",
-                **limits,
-            )
+            blobs = bucket.list_blobs(prefix=prefix, fields="items(name),nextPageToken", **limits)
             return [blob.name for blob in blobs]
 
     def delete(self, name: str) -> None:
@@ -99,9 +94,12 @@ def _client() -> Any:
     from google.cloud.storage import Client
     from requests.adapters import HTTPAdapter
 
+    # Else the client fetches the bucket's metadata, for traces, in a thread with long timeouts.
+    os.environ.setdefault("DISABLE_GCS_PYTHON_CLIENT_OTEL_BUCKET_METADATA", "true")
     # An emulator gets no credentials, and the search for them would ask a metadata server.
-    emulated = os.environ.get("STORAGE_EMULATOR_HOST")
-    client = Client(project=None, credentials=AnonymousCredentials() if emulated else None)
+    anonymous = AnonymousCredentials()  # type: ignore[no-untyped-call]
+    credentials = anonymous if os.environ.get("STORAGE_EMULATOR_HOST") else None
+    client = Client(project=None, credentials=credentials)
     for scheme in ("http://", "https://"):
         client._http.mount(scheme, HTTPAdapter(pool_maxsize=CONNECTIONS))
     return client

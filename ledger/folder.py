@@ -35,10 +35,9 @@ class Folder:
             return Stored((self._root / name).read_bytes(), generation=1)
         return None
 
-    def names(self, prefix: str, *, start: str = "") -> list[str]:
+    def names(self, prefix: str) -> list[str]:
         with _reporting(), suppress(FileNotFoundError):
-            found = (prefix + file.name for file in (self._root / prefix).iterdir())
-            return sorted(name for name in found if name >= start)
+            return sorted(prefix + file.name for file in (self._root / prefix).iterdir())
         return []
 
 

@@ -1,68 +1,125 @@
-"""The record of every forecast: one JSON document each, in SQLite."""
+"""The record of every forecast and of how it turned out, in SQLite."""
 
-import sqlite3
+import logging
+import secrets
 import threading
-from contextlib import closing
+import time
+from collections.abc import Iterator
+from itertools import chain
 from pathlib import Path
+from typing import TYPE_CHECKING, TypeVar
 
-import msgspec
+from msgspec import DecodeError, msgpack
 
-from core.errors import InvalidInput, LedgerError
+from core.event import ResolvedEvent
 from core.forecast import Forecast
-from ledger.database import FILE_NAME, connect
+from core.history import History
+from ledger import documents
+from ledger.database import FILE_NAME, opened
+from ledger.digest import Digest, OpenEntry, PackedQuestion
+from ledger.documents import OnDamage
 from ledger.writer import Writer
 
+if TYPE_CHECKING:
+    from ledger.outcomes import Outcomes, Rows
+
+T = TypeVar("T")
+
 _AFTER_EVERY_CHARACTER = "\U0010ffff"
+_ROWS_A_READ = 2000
+
+logger = logging.getLogger(__name__)
 
 
 class Ledger:
     """The ledger under `home`, which any number of threads and processes may share.
 
     Nothing is opened until it is needed, so a faulty disk fails records and not the start.
+    All but `record` block on the disk. Bulk reads take in what was pulled from the bucket, and
+    skip a damaged record after telling `on_damage`.
     """
 
-    def __init__(self, home: Path) -> None:
+    def __init__(self, home: Path, *, on_damage: OnDamage = logger.error) -> None:
         self.file = home / FILE_NAME
+        self.on_damage = on_damage
         self._writer: Writer | None = None
         self._lock = threading.Lock()
 
     async def record(self, forecast: Forecast) -> None:
         """Return once the forecast would survive a kill. Recording an id again changes nothing."""
-        try:
-            document = msgspec.json.encode(forecast)
-        except (TypeError, ValueError) as error:
-            raise LedgerError(f"the forecast was not stored: {error}") from error
+        document, digest = documents.encode(forecast), Digest.of(forecast)
         made_at = forecast.made_at.timestamp()
         columns = (forecast.id, made_at, forecast.event.key, forecast.decision.path, document)
         with self._lock:
             self._writer = self._writer or Writer(self.file)
-            committed = self._writer.submit(columns)
+            committed = self._writer.submit((*columns, digest.entries, digest.questions))
         await committed
 
     def get(self, id_or_prefix: str) -> Forecast | None:
-        """The forecast whose id is, or alone starts with, the given text. Blocks on the disk."""
-        try:
-            if not id_or_prefix or not self.file.exists():
-                return None
-            with closing(connect(self.file)) as connection:
-                found = connection.execute(
-                    "SELECT id, document FROM forecasts WHERE id >= ? AND id < ? "
-                    "ORDER BY id LIMIT 2",
-                    (id_or_prefix, id_or_prefix + _AFTER_EVERY_CHARACTER),
-                ).fetchall()
-        except (OSError, sqlite3.Error) as error:
-            raise LedgerError(f"{self.file} cannot be read: {error}") from error
-        if not found:
+        """The forecast made here whose id is, or alone starts with, the given text."""
+        if not id_or_prefix or not self.file.exists():
             return None
-        first, document = found[0]
-        if len(found) > 1 and first != id_or_prefix:
-            raise InvalidInput(
-                id_or_prefix, f"starts several ids, such as {first} and {found[1][0]}"
+        with opened(self.file) as connection:
+            rows = connection.execute(
+                "SELECT id, document FROM forecasts WHERE id >= ? AND id < ? ORDER BY id LIMIT 2",
+                (id_or_prefix, id_or_prefix + _AFTER_EVERY_CHARACTER),
             )
-        try:
-            return msgspec.json.decode(document, type=Forecast)
-        except msgspec.DecodeError as error:
-            raise LedgerError(f"the record of forecast {first} is damaged: {error}") from error
+            found = dict(rows.fetchall())
+        name = documents.sole_id(id_or_prefix, found)
+        return None if name is None else documents.decode(found[name], name)
+
+    def forecasts(self) -> Iterator[Forecast]:
+        """Every forecast once: those pulled with their documents, then those made here."""
+        seen = set()
+        with opened(self.file) as connection:
+            copies = connection.execute(
+                "SELECT documents, name FROM copies WHERE whole ORDER BY name"
+            )
+            pulled = (documents.decode_lines(data, name, self.on_damage) for data, name in copies)
+            own = connection.execute("SELECT id, CAST(document AS BLOB) FROM forecasts ORDER BY id")
+            decoded = documents.decode_sound(own, self.on_damage)
+            for forecast in chain(chain.from_iterable(pulled), decoded):
+                if forecast.id not in seen:
+                    seen.add(forecast.id)
+                    yield forecast
+
+    def questions(self) -> list[PackedQuestion]:
+        """Each distinct question that was forecast."""
+        return list(dict.fromkeys(self._digested("questions", PackedQuestion)))
+
+    def resolved_questions(self) -> Iterator[ResolvedEvent]:
+        """Each question with a decided outcome, once, without its prices and long texts."""
+        outcomes = self.outcomes()
+        for packed in {question.keys: question for question in self.questions()}.values():
+            event = packed.unpacked().event
+            if resolution := outcomes.of(event):
+                yield ResolvedEvent(event, resolution)
+
+    def history(self) -> History:
+        """Every forecast with an outcome decided after it, in the columns that fitting reads."""
+        by_id = {row.id: row.entry for row in self._digested("entries", OpenEntry)}
+        entries = [entry for entry in by_id.values() if entry is not None]
+        del by_id
+        return self.outcomes().history(entries)
+
+    def outcomes(self) -> "Outcomes":
+        from ledger.outcomes import ROW, Outcomes
+
+        with opened(self.file) as connection:
+            batches = dict(connection.execute("SELECT name, batch FROM outcomes ORDER BY name"))
+        for name, batch in list(batches.items()):
+            if not isinstance(batch, bytes) or len(batch) % ROW.itemsize:
+                self.on_damage(f"the batch of outcomes {name} is damaged")
+                del batches[name]
+        return Outcomes(batches.values())
+
+    def note(self, rows: "Rows") -> None:
+        """Add a batch of outcomes, which overrules all before it whatever the clock says."""
+        with opened(self.file) as connection:
+            (last,) = connection.execute("SELECT coalesce(max(name), '0') FROM outcomes").fetchone()
+            number = max(time.time_ns(), int(last.partition("-")[0]) + 1)
+            name = f"{number:020d}-{secrets.token_hex(4)}"
+            connection.execute("INSERT INTO outcomes VALUES (?, ?)", (name, rows.tobytes()))
 
     def close(self) -> None:
         """Finish the writes in hand and let go of the file."""
@@ -70,3 +127,28 @@ class Ledger:
             writer, self._writer = self._writer, None
         if writer is not None:
             writer.stop()
+
+    def _digested(self, column: str, kind: type[T]) -> Iterator[T]:
+        return chain.from_iterable(self._digested_lists(column, kind))
+
+    def _digested_lists(self, column: str, kind: type[T]) -> Iterator[list[T]]:
+        decoder = msgpack.Decoder(list[kind])  # type: ignore[valid-type]
+
+        def decoded(rows: list[tuple[str, int, bytes]]) -> list[T]:
+            """Many rows in one call, or one by one to single out the damaged."""
+            names, counts, items = zip(*rows, strict=True)
+            try:
+                # The header of a MessagePack array of that many items.
+                return decoder.decode(b"".join((b"\xdd", sum(counts).to_bytes(4), *items)))
+            except (DecodeError, UnicodeDecodeError, TypeError) as error:
+                if len(rows) > 1:
+                    return [item for row in rows for item in decoded([row])]
+                self.on_damage(f"the digest of {names[0]} is damaged: {error}")
+                return []
+
+        with opened(self.file) as connection:
+            for row in connection.execute(f"SELECT name, count, {column} FROM copies"):
+                yield decoded([row])
+            own = connection.execute(f"SELECT id, 1, {column} FROM digests")
+            while rows := own.fetchmany(_ROWS_A_READ):
+                yield decoded(rows)

@@ -10,11 +10,10 @@ from msgspec import Raw, Struct
 from msgspec.structs import replace
 
 from core.errors import LedgerError
-from core.table import NO_TABLE, Table
+from core.table import NO_TABLE, TABLE_FORMAT, Table
 from ledger.bucket import Bucket
 from ledger.folder import Folder
 
-FORMAT = 1
 _PREFIX = "tables/"
 _NAME = re.compile(rf"{_PREFIX}(\d{{8}})\.json")
 
@@ -23,15 +22,10 @@ class Superseded(LedgerError):
     """Another refit published first."""
 
 
-class Edition(Struct, frozen=True):
-    published_at: datetime
-    table: Table
-
-
 class _File(Struct, frozen=True):
     format: int
     crc32: int
-    edition: Raw
+    table: Raw
 
 
 class TableStore:
@@ -39,22 +33,18 @@ class TableStore:
 
     def __init__(self, shelf: Bucket | Folder) -> None:
         self._shelf = shelf
-        self._sound: dict[int, Edition] = {}
+        self._sound: dict[int, Table] = {}
         self.damaged: dict[int, str] = {}
 
     def latest(self) -> Table:
         """The newest sound table, or `NO_TABLE`, whose version is empty."""
-        return next((edition.table for edition in self.newest_first()), NO_TABLE)
+        return next(self.newest_first(), NO_TABLE)
 
     def all(self) -> list[Table]:
         """Every sound table, oldest first."""
-        return [edition.table for edition in self.editions()]
-
-    def editions(self) -> list[Edition]:
-        """Every sound table beside the time it was published, oldest first."""
         return list(self.newest_first())[::-1]
 
-    def newest_first(self) -> Iterator[Edition]:
+    def newest_first(self) -> Iterator[Table]:
         """Reads only as far as it is iterated, and never the same sound table twice."""
         return filter(None, map(self._read, reversed(self._numbers())))
 
@@ -64,12 +54,13 @@ class TableStore:
         Raises `Superseded` unless `latest()` still has the version expected.
         """
         numbers = self._numbers()
-        current = next(filter(None, map(self._read, reversed(numbers))), None)
+        current = next(filter(None, map(self._read, reversed(numbers))), NO_TABLE)
         number = max(numbers, default=0) + 1
-        if (current.table if current else NO_TABLE).version == expected_previous_version:
-            table = replace(table, version=str(number))
-            edition = msgspec.json.encode(Edition(datetime.now(UTC), table))
-            data = msgspec.json.encode(_File(FORMAT, zlib.crc32(edition), Raw(edition)))
+        if current.version == expected_previous_version:
+            published_at = table.published_at or datetime.now(UTC)
+            table = replace(table, version=str(number), published_at=published_at)
+            body = msgspec.json.encode(table)
+            data = msgspec.json.encode(_File(TABLE_FORMAT, zlib.crc32(body), Raw(body)))
             _decode(data)  # JSON has no NaN: never publish what no server could read.
             if self._shelf.create(_name(number), data):
                 return table
@@ -79,11 +70,13 @@ class TableStore:
         raise Superseded("another refit published a table first, so this one was not published")
 
     def _numbers(self) -> list[int]:
-        return [
-            int(found[1]) for found in map(_NAME.fullmatch, self._shelf.names(_PREFIX)) if found
-        ]
+        matches = map(_NAME.fullmatch, self._shelf.names(_PREFIX))
+        numbers = [int(found[1]) for found in matches if found]
+        for deleted in self._sound.keys() - numbers:  # Its number may be used again.
+            del self._sound[deleted]
+        return numbers
 
-    def _read(self, number: int) -> Edition | None:
+    def _read(self, number: int) -> Table | None:
         if number not in self._sound and (stored := self._shelf.read(_name(number))):
             try:
                 self._sound[number] = _decode(stored.data)
@@ -97,13 +90,13 @@ def _name(number: int) -> str:
     return f"{_PREFIX}{number:08d}.json"
 
 
-def _decode(data: bytes) -> Edition:
+def _decode(data: bytes) -> Table:
     try:
         file = msgspec.json.decode(data, type=_File)
-        if file.format != FORMAT:
-            raise LedgerError(f"the table is in format {file.format}, and not {FORMAT}")
-        if zlib.crc32(file.edition) != file.crc32:
+        if file.format != TABLE_FORMAT:
+            raise LedgerError(f"the table is in format {file.format}, and not {TABLE_FORMAT}")
+        if zlib.crc32(file.table) != file.crc32:
             raise LedgerError("the table is damaged: its checksum differs")
-        return msgspec.json.decode(file.edition, type=Edition)
+        return msgspec.json.decode(file.table, type=Table)
     except (msgspec.DecodeError, UnicodeDecodeError) as error:
         raise LedgerError(f"the table is damaged: {error}") from error

@@ -6,7 +6,6 @@ from typer import Argument, Option
 
 from agent.cli.start import start
 from agent.cli.terminal import open_console
-from core.errors import InvalidInput
 
 
 def explain(
@@ -21,12 +20,9 @@ def explain(
     from msgspec import to_builtins
 
     from agent.cli.forecast_view import story
-    from ledger.store import Ledger
+    from agent.wiring.storage import find_forecast
 
-    ledger = Ledger(start(offline=True).home)
-    forecast = ledger.get(forecast_id.strip().lower())
-    if forecast is None:
-        raise InvalidInput(forecast_id or "ID", f"no such forecast in {ledger.file}")
+    forecast = find_forecast(start(offline=True), forecast_id.strip().lower())
     if as_json:
         print(json.dumps(to_builtins(forecast), indent=2), flush=True)
     else:

@@ -25,6 +25,15 @@ def read_resolution(data: dict[str, Any], event: Event) -> Resolution | None:
     return Resolution(results, resolved_at) if results else None
 
 
+def read_void(data: dict[str, Any], event: Event) -> tuple[str, ...]:
+    """The labels that `market_outcome` says paid something between 0 and 1."""
+    payouts = data.get("market_outcome")
+    if data.get("resolved_outcome") is not None or not isinstance(payouts, dict):
+        return ()
+    paid = zip(_labels("market_outcome", list(payouts), event), payouts.values(), strict=True)
+    return tuple(label for label, pay in paid if 0 < (read_number(pay) or 0) < 1)
+
+
 def _from_winners(named: list[object], event: Event) -> dict[str, bool]:
     winners = set(_labels("resolved_outcome", named, event))
     if is_yes_no(event.outcomes) and len(winners) != 1:

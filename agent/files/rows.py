@@ -6,7 +6,7 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from agent.files.answers import read_resolution
+from agent.files.answers import read_resolution, read_void
 from agent.files.csv_rows import csv_records, header_delimiter
 from agent.files.json_rows import document_records, is_whole_object, line_records
 from agent.files.text import NOT_UTF8, Record, name_of, read_lines
@@ -21,6 +21,7 @@ class Row(Struct, frozen=True):
     line: int
     event: Event
     resolution: Resolution | None = None
+    void: tuple[str, ...] = ()
 
 
 class BadRow(Struct, frozen=True):
@@ -46,13 +47,12 @@ def read_rows(source: Path | str, *, answers: bool = True) -> Iterator[Row | Bad
             continue
         try:
             event, data = read_event(record.data), record.data
-            resolution = (
-                read_resolution(data, event) if answers and isinstance(data, dict) else None
-            )
+            stated = data if answers and isinstance(data, dict) else {}
+            resolution, void = read_resolution(stated, event), read_void(stated, event)
         except InvalidInput as error:
             yield BadRow(name, record.line, str(error))
         else:
-            yield Row(record.line, event, resolution)
+            yield Row(record.line, event, resolution, void)
     if empty:
         raise InvalidInput(name, "holds no events")
 

@@ -7,13 +7,14 @@ from pydantic import Field, field_validator
 from pydantic_settings import BaseSettings
 
 _BUCKET_NAME = re.compile(r"[a-z0-9][a-z0-9._-]{1,220}[a-z0-9]")
+_Positive = Annotated[float, Field(gt=0, le=1e6)]
 
 
 class StorageSettings(BaseSettings):
     bucket: str | None = None
-    # With a bucket, the most that the local copies of uploaded forecasts may take.
-    local_mb: Annotated[float, Field(gt=0, allow_inf_nan=False)] = 64.0
-    table_poll_s: Annotated[float, Field(gt=0, allow_inf_nan=False)] = 60.0
+    # With a bucket, how much of the local disk to use. Unset is no limit, except on Cloud Run.
+    local_mb: _Positive | None = None
+    table_poll_s: _Positive = 30.0
 
     @field_validator("bucket")
     @classmethod

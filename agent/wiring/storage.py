@@ -1,12 +1,60 @@
-"""Wiring for the ledger."""
+"""Wiring for the ledger, its mirror in the bucket and the published tables."""
 
+import asyncio
+import os
+from contextlib import AsyncExitStack
+
+from agent.settings import Settings
 from agent.wiring.parts import Parts
+from core.errors import InvalidInput
+from core.forecast import Forecast
 from core.ports import Recorder, Tables
+from ledger.archive import Archive
+from ledger.bucket import Bucket
+from ledger.watch import TableWatch
+
+CLOUD_RUN_MB = 64.0
+FIRST_TABLE_S = 3.0
+LOCAL_POLL_S = 1.0
+# An upload in hand holds up the exit, and Cloud Run kills 10 s after SIGTERM.
+UPLOAD_TIMEOUT_S = 2.5
 
 
 async def recorder(parts: Parts) -> Recorder:
-    return parts.ledger
+    settings = parts.settings
+    if settings.bucket is None:
+        return parts.ledger
+    from ledger.mirror import Mirror
+
+    # Cloud Run sets K_SERVICE, and its disk is memory.
+    limit_mb = settings.local_mb or (CLOUD_RUN_MB if "K_SERVICE" in os.environ else None)
+    mirror = Mirror(
+        parts.ledger,
+        Bucket(settings.bucket, timeout_s=UPLOAD_TIMEOUT_S),
+        limit_bytes=limit_mb and limit_mb * 1e6,
+    )
+    parts.stack.push_async_callback(asyncio.to_thread, mirror.close)
+    return mirror
 
 
-async def tables(parts: Parts) -> Tables | None:
-    return None
+async def tables(parts: Parts) -> Tables:
+    """Waits a moment for the current table, so that the very first answer has it."""
+    every_s = parts.settings.table_poll_s
+    watch = TableWatch(
+        parts.table_store, every_s=every_s if parts.bucket else min(every_s, LOCAL_POLL_S)
+    )
+    parts.stack.callback(watch.close)
+    await asyncio.to_thread(watch.has_looked.wait, FIRST_TABLE_S)
+    return watch
+
+
+def find_forecast(settings: Settings, id_or_prefix: str) -> Forecast:
+    """From the local ledger, or else the bucket. Blocks."""
+    parts = Parts(settings, AsyncExitStack())  # Reading leaves nothing to close.
+    forecast, places = parts.ledger.get(id_or_prefix), str(parts.ledger.file)
+    if forecast is None and parts.bucket and id_or_prefix:
+        forecast = Archive(parts.bucket, parts.ledger.on_damage).find(id_or_prefix)
+        places += f" or the bucket {parts.bucket.name}"
+    if forecast is None:
+        raise InvalidInput(id_or_prefix or "ID", f"no such forecast in {places}")
+    return forecast

@@ -1,0 +1,126 @@
+"""`moorline resolve`."""
+
+import sys
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Exit, Option
+
+from agent.cli.start import start
+from agent.cli.terminal import complain, counted
+from core.errors import InvalidInput, LedgerError
+
+if TYPE_CHECKING:
+    from agent.wiring.parts import Parts
+    from jobs.resolve import Answer, Report
+
+
+def resolve(
+    files: Annotated[
+        list[Path] | None,
+        Option(
+            "--from",
+            metavar="FILE",
+            help="Take outcomes from an event file with resolved_outcome, not from the venues.",
+        ),
+    ] = None,
+    offline: Annotated[bool, Option("--offline", help="Ask no venue.")] = False,
+) -> None:
+    """Find how logged forecasts turned out."""
+    import asyncio
+
+    from agent.wiring import open_parts
+
+    settings, bad_rows = start(offline=offline), list[object]()
+
+    async def run() -> "Report":
+        answers = list(_read_answers(files, bad_rows)) if files else None
+        async with open_parts(settings) as parts:
+            return await _caught_up(parts, answers, dry_run=False)
+
+    report = asyncio.run(run())
+    if not files and not any(map(settings.uses, ("kalshi", "polymarket"))):
+        complain("no venue was asked, as none is among the sources; try --from FILE")
+    print(_summary(report))
+    if report.failures or bad_rows:
+        raise Exit(1)
+
+
+async def catch_up(parts: "Parts", *, dry_run: bool = False) -> "Report":
+    """Bring the ledger up to date for a refit. A dry run writes nothing to the bucket."""
+    report = await _caught_up(parts, None, dry_run=dry_run)
+    if report != type(report)():
+        print(_summary(report), file=sys.stderr)
+    return report
+
+
+async def _caught_up(
+    parts: "Parts", answers: "Sequence[Answer] | None", *, dry_run: bool
+) -> "Report":
+    from datetime import UTC, datetime
+    from functools import cache
+
+    from agent.wiring.markets import kalshi, polymarket
+    from jobs import resolve as job
+    from ledger import sync
+    from ledger.archive import Archive
+    from ledger.outbox import Outbox
+
+    ledger, bucket, now = parts.ledger, parts.bucket, datetime.now(UTC)
+    ledger.on_damage = cache(complain)  # Each is named once, however often it is met.
+    if bucket and not dry_run:
+        Outbox(ledger.file).send_all(bucket)
+        try:  # Folding first means that the loose objects of past days are read only once.
+            if folded := Archive(bucket, ledger.on_damage).fold(now):
+                print(f"Folded {counted(folded, 'forecast')} in the bucket.", file=sys.stderr)
+        except LedgerError as error:
+            complain(f"past days were not folded: {error}")
+    if bucket:
+        sync.pull(ledger, bucket)
+    if answers is None:
+        report = await job.resolve(
+            ledger, kalshi=kalshi(parts), polymarket=polymarket(parts), now=now
+        )
+    else:
+        report = job.resolve_from(ledger, answers, now=now)
+    if bucket and not dry_run:
+        sync.push_outcomes(ledger, bucket)
+    for venue, reason in report.failures.items():
+        complain(f"{venue}: {reason}; what it left unanswered will be asked next time")
+    return report
+
+
+def _read_answers(files: Sequence[Path], bad_rows: list[object]) -> Iterator["Answer"]:
+    from agent.files import BadRow, read_rows
+    from jobs.resolve import Answer
+
+    for file in files:
+        is_answered = False
+        for row in read_rows("-" if str(file) == "-" else file):
+            if isinstance(row, BadRow):
+                complain(row)
+                bad_rows.append(row)
+            elif row.resolution or row.void:
+                is_answered = True
+                yield Answer(row.event, row.resolution, row.void)
+        if not is_answered:
+            raise InvalidInput(str(file), "has no event with a resolved_outcome")
+
+
+def _summary(report: "Report") -> str:
+    others = {
+        "void": report.void,
+        "corrected": report.corrected,
+        "already known": report.unchanged,
+        "still open": report.open,
+    }
+    counts = [f"{counted(report.decided, 'outcome')} decided"]
+    counts += [f"{count:,} {name}" for name, count in others.items() if count]
+    summary = ", ".join(counts) + "."
+    if report.unmatched:
+        summary += (
+            f" No forecast is logged for {report.unmatched:,} of them: one must have the same "
+            "tickers and labels and, without a market_ticker, the same title."
+        )
+    return summary

@@ -1,0 +1,148 @@
+"""Finding how logged forecasts turned out, from the venues or from a file."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from datetime import datetime, timedelta
+from itertools import compress
+from typing import TYPE_CHECKING
+
+import numpy as np
+from msgspec import Struct
+from msgspec.structs import replace
+
+from core.event import Event, Resolution
+from core.history import presumed_known
+from core.labels import is_yes_no
+from ledger.digest import PackedQuestion, Question, outcome_keys
+from ledger.outcomes import ROW, Floats, Outcomes, Result
+from ledger.store import Ledger
+
+if TYPE_CHECKING:
+    from sources.kalshi import Kalshi
+    from sources.polymarket import Polymarket
+
+# A venue's result is asked for again this long, in case it is corrected.
+RECHECK = timedelta(days=14)
+ASKING_S = 240.0
+
+
+class Answer(Struct, frozen=True):
+    """A row of a file: a question, its decided outcomes, and the labels that were void."""
+
+    event: Event
+    resolution: Resolution | None
+    void: tuple[str, ...] = ()
+
+
+class Report(Struct, frozen=True):
+    """Counts of outcomes. `unmatched` were in the file, and in no logged forecast."""
+
+    decided: int = 0
+    void: int = 0
+    corrected: int = 0
+    unchanged: int = 0
+    open: int = 0
+    unmatched: int = 0
+    failures: dict[str, str] = {}
+
+
+class _Heard(Struct, frozen=True, gc=False):
+    result: Result
+    stated_at: datetime | None
+    presumed_at: datetime
+
+
+async def resolve(
+    ledger: Ledger,
+    *,
+    kalshi: "Kalshi | None",
+    polymarket: "Polymarket | None",
+    now: datetime,
+    seconds: float = ASKING_S,
+) -> Report:
+    """Ask the venues about open outcomes and recent results. Blocks on the ledger's disk."""
+    if kalshi is None and polymarket is None:
+        return Report()
+    from jobs.verdicts import Venues
+
+    venues, outcomes = Venues(kalshi, polymarket), ledger.outcomes()
+    verdicts = await venues.verdicts(_worth_asking(ledger.questions(), outcomes, now), seconds)
+    heard = {key: _Heard(verdict.result, verdict.at, now) for key, verdict in verdicts.items()}
+    report = _note(ledger, outcomes, heard, now, from_file=False)
+    return replace(report, failures=venues.failures)
+
+
+def resolve_from(ledger: Ledger, answers: Iterable[Answer], *, now: datetime) -> Report:
+    """Take a file's word, over any venue's. Of rows on one outcome, the last stands."""
+    heard: dict[float, _Heard] = {}
+    for answer in answers:
+        event, results = answer.event, _results(answer)
+        stated_at = answer.resolution and answer.resolution.resolved_at
+        last_seen = min(now, event.as_of or event.close_time or now)
+        presumed_at = min(now, presumed_known(min(now, event.close_time or last_seen), last_seen))
+        for label, key in zip(event.outcomes, outcome_keys(event), strict=True):
+            if label in results:
+                earlier = heard.get(key, _Heard(results[label], None, presumed_at))
+                presumed = max(presumed_at, earlier.presumed_at)
+                heard[key] = _Heard(results[label], stated_at or earlier.stated_at, presumed)
+    report = _note(ledger, ledger.outcomes(), heard, now, from_file=True)
+    matched = np.isin(list(heard), _keys(ledger.questions()))
+    return replace(report, unmatched=int(np.sum(~matched)))
+
+
+def _results(answer: Answer) -> dict[str, Result]:
+    decided = answer.resolution.results if answer.resolution else {}
+    results = dict.fromkeys(answer.void, Result.VOID)
+    results |= {label: Result(came_true) for label, came_true in decided.items()}
+    if len(results) == 1 and is_yes_no(answer.event.outcomes):
+        (said,) = results.values()
+        opposite = said if said is Result.VOID else Result(1 - said)
+        return dict.fromkeys(answer.event.outcomes, opposite) | results
+    return results
+
+
+def _keys(questions: Sequence[PackedQuestion]) -> Floats:
+    return np.frombuffer(b"".join(question.keys for question in questions))
+
+
+def _worth_asking(
+    questions: Sequence[PackedQuestion], outcomes: Outcomes, now: datetime
+) -> list[Question]:
+    named = [question for question in questions if question.names_a_market]
+    rows = outcomes.find(_keys(named))
+    is_recent = rows["noted_at"] > (now - RECHECK).timestamp()
+    is_unsure = (rows["result"] == Result.OPEN) | (is_recent & ~rows["from_file"])
+    sizes = np.array([len(question.keys) // 8 for question in named], np.intp)
+    wanted = np.logical_or.reduceat(is_unsure, np.cumsum(sizes) - sizes)
+    return [question.unpacked() for question in compress(named, wanted)]
+
+
+def _note(
+    ledger: Ledger,
+    outcomes: Outcomes,
+    heard: Mapping[float, _Heard],
+    now: datetime,
+    *,
+    from_file: bool,
+) -> Report:
+    """Store what is news. An outcome with no stated time keeps the time that it had."""
+    old = outcomes.find(list(heard))
+    new = np.zeros(len(heard), ROW)
+    new["key"], new["noted_at"], new["from_file"] = list(heard), now.timestamp(), from_file
+    new["result"] = [word.result for word in heard.values()]
+    new["known_at"] = [(word.stated_at or word.presumed_at).timestamp() for word in heard.values()]
+    was_open, is_open = old["result"] == Result.OPEN, new["result"] == Result.OPEN
+    is_untimed = np.array([word.stated_at is None for word in heard.values()], bool)
+    new["known_at"] = np.where(is_untimed & ~was_open, old["known_at"], new["known_at"])
+
+    may_change = ~old["from_file"] | from_file
+    differs = may_change & (new["result"] != old["result"])
+    is_amended = (new["known_at"] != old["known_at"]) | (old["from_file"] != from_file)
+    if (is_news := differs | (may_change & ~is_open & is_amended)).any():
+        ledger.note(new[is_news])
+    return Report(
+        decided=int(np.sum(was_open & (new["result"] <= Result.YES))),
+        void=int(np.sum(was_open & (new["result"] == Result.VOID))),
+        corrected=int(np.sum(differs & ~was_open)),
+        unchanged=int(np.sum(~differs & ~was_open)),
+        open=int(np.sum(was_open & is_open)),
+    )

@@ -1,0 +1,122 @@
+"""What resolving and fitting need of a forecast, packed when it is logged.
+
+Reading digests in place of documents is what keeps a refit quick and a night's download small.
+"""
+
+from array import array
+from collections.abc import Mapping, Sequence
+from datetime import UTC, datetime
+from hashlib import blake2b
+from typing import cast
+
+from msgspec import Struct, msgpack
+
+from core.event import Event
+from core.forecast import Forecast
+from core.history import Entry
+from core.labels import is_yes_no
+from core.market import Listing
+
+_NEVER = datetime.max.replace(tzinfo=UTC)
+
+
+class Leg(Struct, frozen=True, array_like=True):
+    """The market that an outcome was tied to when it was forecast."""
+
+    book: str
+    market: str
+    flipped: bool
+
+
+class Question(Struct, frozen=True, array_like=True):
+    """An event without its prices and long texts. Legs follow the outcomes, or are empty."""
+
+    event: Event
+    kalshi: tuple[Leg | None, ...]
+    polymarket: tuple[Leg | None, ...]
+
+
+class PackedQuestion(Struct, frozen=True, array_like=True, gc=False):
+    """A question, left encoded until its outcomes' `keys` show that it is wanted."""
+
+    keys: bytes
+    names_a_market: bool
+    question: bytes
+
+    def unpacked(self) -> Question:
+        return msgpack.decode(self.question, type=Question)
+
+
+class OpenEntry(Struct, frozen=True, array_like=True, gc=False):
+    """An entry that holds each outcome's key where its result will go."""
+
+    id: str
+    entry: Entry | None
+
+
+class Digest(Struct, frozen=True, array_like=True):
+    """`count` encoded `OpenEntry` end to end, and as many `PackedQuestion`."""
+
+    count: int
+    entries: bytes
+    questions: bytes
+
+    @classmethod
+    def of(cls, forecast: Forecast) -> "Digest":
+        event, evidence = forecast.event, forecast.evidence
+        keys = outcome_keys(event)
+        stand_ins = cast(Mapping[str, bool], dict(zip(event.outcomes, keys, strict=True)))
+        entry = OpenEntry(forecast.id, Entry.of(forecast, stand_ins, _NEVER))
+        question = Question(_bare(event), legs(evidence.kalshi), legs(evidence.polymarket))
+        named = event.event_ticker or event.market_ticker or question.kalshi or question.polymarket
+        packed = PackedQuestion(array("d", keys).tobytes(), bool(named), msgpack.encode(question))
+        return cls(1, msgpack.encode(entry), msgpack.encode(packed))
+
+    @classmethod
+    def joined(cls, digests: Sequence["Digest"]) -> "Digest":
+        return cls(
+            sum(digest.count for digest in digests),
+            b"".join(digest.entries for digest in digests),
+            b"".join(digest.questions for digest in digests),
+        )
+
+
+def outcome_keys(event: Event) -> list[float]:
+    """A number for each outcome, the same whenever that outcome of that question is asked.
+
+    Under one event's ticker Yes may mean any of its markets, so the market's own ticker, or else
+    the wording, is part of the key. Keys have 53 bits, to fit a column of floats exactly.
+    """
+    market = event.market_ticker.upper()
+    if market in ("", event.event_ticker.upper()):
+        market = " ".join(f"{event.title} | {event.subtitle}".casefold().split())
+    labels: Sequence[str] = event.outcomes
+    if is_yes_no(labels):
+        labels = [label.strip().capitalize() for label in labels]
+    stem = f"{event.key.upper()}\0{market}\0"
+    hashes = (blake2b((stem + label).encode(), digest_size=8).digest() for label in labels)
+    return [float(int.from_bytes(hashed) >> 11) for hashed in hashes]
+
+
+def legs(listing: Listing | None) -> tuple[Leg | None, ...]:
+    if listing is None:
+        return ()
+    book = listing.book
+    return tuple(
+        None if tie is None else Leg(book.id, book.markets[tie.index].id, tie.flipped)
+        for tie in listing.ties
+    )
+
+
+def _bare(event: Event) -> Event:
+    return Event(
+        title=event.title,
+        outcomes=event.outcomes,
+        event_id=event.event_id,
+        event_ticker=event.event_ticker,
+        market_ticker=event.market_ticker,
+        subtitle=event.subtitle,
+        category=event.category,
+        close_time=event.close_time,
+        venue=event.venue,
+    )

@@ -1,0 +1,68 @@
+"""The local forecasts that the bucket is not known to have, and the room they take. Blocks."""
+
+import json
+from collections.abc import Sequence
+from pathlib import Path
+from sqlite3 import Connection
+
+from ledger.archive import in_parallel, loose_name
+from ledger.bucket import Bucket
+from ledger.database import opened
+
+_AT_ONCE = 100
+
+
+class Outbox:
+    def __init__(self, file: Path) -> None:
+        self._file = file
+
+    def waiting(self, limit: int) -> dict[str, bytes]:
+        """The oldest documents, by id."""
+        if not self._file.exists():
+            return {}
+        with opened(self._file) as connection:
+            rows = connection.execute(
+                "SELECT id, CAST(document AS BLOB) FROM digests JOIN forecasts USING (id) "
+                "WHERE NOT uploaded ORDER BY digests.id LIMIT ?",
+                (limit,),
+            )
+            return dict(rows)
+
+    def mark_uploaded(self, ids: Sequence[str]) -> None:
+        if ids:
+            with opened(self._file) as connection:
+                connection.execute(
+                    "UPDATE digests SET uploaded = 1 WHERE id IN (SELECT value FROM json_each(?))",
+                    (json.dumps(ids),),
+                )
+
+    def send_all(self, bucket: Bucket) -> None:
+        """Upload what a process that has since stopped left waiting."""
+        while waiting := self.waiting(_AT_ONCE):
+            ids = list(waiting)
+            list(in_parallel(lambda id: bucket.create(loose_name(id), waiting[id]), ids))
+            self.mark_uploaded(ids)
+
+    def prune(self, limit_bytes: float) -> bool:
+        """Delete the oldest uploaded forecasts until the rest fit, and say whether they do."""
+        with opened(self._file) as connection:
+            while _own_bytes(connection) > limit_bytes:
+                deleted = connection.execute(
+                    "DELETE FROM forecasts WHERE id IN "
+                    "(SELECT id FROM digests WHERE uploaded ORDER BY id LIMIT ?)",
+                    (_AT_ONCE,),
+                )
+                if not deleted.rowcount:
+                    return False
+        return True
+
+
+def _own_bytes(connection: Connection) -> int:
+    """Freed pages are used again, and what was pulled from the bucket is its reader's affair."""
+    used: int = connection.execute(
+        "SELECT (page_count - freelist_count) * page_size - (SELECT total(length(entries) "
+        "+ length(questions) + coalesce(length(documents), 0)) FROM copies) "
+        "- (SELECT total(length(batch)) FROM outcomes) "
+        "FROM pragma_page_count, pragma_freelist_count, pragma_page_size"
+    ).fetchone()[0]
+    return used
