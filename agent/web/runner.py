@@ -1,23 +1,27 @@
 """gunicorn with uvicorn workers, configured from the settings alone."""
 
+import asyncio
 import gc
 import logging
-import math
 import os
 import shutil
 import signal
 import socket
+import sys
 import tempfile
 from typing import Any, ClassVar
 
 from gunicorn.app.base import BaseApplication
+from gunicorn.arbiter import Arbiter
 from gunicorn.glogging import Logger
+from uvicorn import Server
 from uvicorn_worker import UvicornWorker
 
 from agent.settings import Settings
 
-# What a stopping worker has, after its last request, to close the engine and the ledger.
-_CLOSING_S = 3
+# Seconds after SIGTERM by which requests stop waiting for sources, have been stored and answered,
+# and the worker has closed its ledger. Cloud Run and Docker kill at 10.
+_FETCHED_S, _ANSWERED_S, _CLOSED_S = 3, 7, 9
 
 
 class _Logger(Logger):  # type: ignore[misc]
@@ -28,19 +32,33 @@ class _Logger(Logger):  # type: ignore[misc]
         self.error_log.handlers = list(logging.getLogger().handlers)
 
 
+class _Server(Server):
+    async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+        from tiers.fetching.curfew import CURFEW
+
+        CURFEW.impose(asyncio.get_running_loop().time() + _FETCHED_S)
+        await super().shutdown(sockets)
+
+
 class _Worker(UvicornWorker):  # type: ignore[misc]
     CONFIG_KWARGS: ClassVar[dict[str, Any]] = {
         "access_log": False,  # It would print ?token=.
         "lifespan": "on",
         "proxy_headers": False,
         "server_header": False,
+        "timeout_graceful_shutdown": _ANSWERED_S,
         "timeout_notify": 1,
         "ws": "none",
     }
 
-    def __init__(self, *args: Any, **kwargs: Any) -> None:
-        super().__init__(*args, **kwargs)
-        self.config.timeout_graceful_shutdown = self.cfg.graceful_timeout - _CLOSING_S
+    async def _serve(self) -> None:
+        self.config.app = self.wsgi
+        server = _Server(self.config)
+        self._install_sigquit_handler()
+        # Bare sockets: uvloop would close gunicorn's wrappers twice.
+        await server.serve([listener.sock for listener in self.sockets])
+        if not server.started:
+            sys.exit(Arbiter.WORKER_BOOT_ERROR)
 
     def handle_exit(self, *_: object) -> None:
         # Run when the master is interrupted. gunicorn's own sets a flag that uvicorn never reads.
@@ -61,7 +79,7 @@ class Runner(BaseApplication):  # type: ignore[misc]
             "worker_class": _Worker,
             "logger_class": _Logger,
             "control_socket_disable": True,
-            "graceful_timeout": math.ceil(settings.deadline_s) + _CLOSING_S,
+            "graceful_timeout": _CLOSED_S,
             "keepalive": 75,  # Longer than a proxy keeps an idle connection, so it closes first.
         }
         # Our arrays are tiny: BLAS threads would only spin, and slow the start.
