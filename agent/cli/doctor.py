@@ -1,0 +1,45 @@
+"""`moorline doctor`."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Exit, Option
+
+from agent.cli.start import start
+from agent.cli.terminal import plain
+
+if TYPE_CHECKING:
+    from agent.doctor import Finding
+
+
+def doctor(
+    as_json: Annotated[bool, Option("--json", help="Print one JSON object.")] = False,
+) -> None:
+    """Check keys, model ids, sources, bucket, table and ledger, at no cost."""
+    import asyncio
+
+    from msgspec import json
+
+    from agent.doctor import Status, examine
+
+    findings = asyncio.run(examine(start()))
+    is_sound = all(finding.status is not Status.FAIL for finding in findings)
+    if as_json:
+        print(json.encode({"ok": is_sound, "checks": findings}).decode())
+    else:
+        print_findings(findings)
+    raise Exit(0 if is_sound else 1)
+
+
+def print_findings(findings: Sequence["Finding"]) -> None:
+    """One line each, but those skipped for the same reason share theirs."""
+    from agent.doctor import Status
+
+    skipped: dict[str, list[str]] = {}
+    for finding in findings:
+        if finding.status is Status.SKIP:
+            skipped.setdefault(finding.detail, []).append(finding.name)
+        else:
+            print(plain(f"{finding.status:4}  {finding.name:10}  {finding.detail}"))
+    for reason, names in skipped.items():
+        print(plain(f"{Status.SKIP:4}  {', '.join(names):10}  {reason}"))

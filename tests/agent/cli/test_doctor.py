@@ -1,0 +1,98 @@
+import pytest
+from aiohttp import web
+
+from core.table import NO_TABLE
+from ledger.folder import Folder
+from ledger.tables import TableStore
+from tests.support.gcs import gcs  # noqa: F401
+from tests.support.kalshi import FakeKalshi
+from tests.support.loopback import Loopback
+from tests.support.vendors import FakeVendors
+
+
+@pytest.fixture
+def doctor(moorline, monkeypatch):
+    def run(**variables):
+        for name, value in variables.items():
+            monkeypatch.setenv(name, str(value))
+        done = moorline("doctor", "--json")
+        [report] = done.objects
+        assert report["ok"] == (done.status == 0)
+        done.found = {one["name"]: f"{one['status']}: {one['detail']}" for one in report["checks"]}
+        return done
+
+    return run
+
+
+def test_a_fresh_install_is_sound_and_is_left_untouched(moorline, tmp_path):
+    done = moorline("doctor")
+    assert done.status == 0
+    assert "ok    ledger      empty so far" in done.out
+    assert done.out.count("not in MOORLINE_SOURCES") == 1
+    assert not (tmp_path / "home").exists()
+
+
+def test_only_allowed_sources_are_called_and_a_dead_one_fails(doctor):
+    with FakeKalshi() as kalshi, Loopback(fault="html") as gamma:
+        urls = {"MOORLINE_KALSHI_URL": kalshi.url, "MOORLINE_POLYMARKET_URL": gamma.url}
+        alone = doctor(MOORLINE_SOURCES="kalshi,odds,gemini", **urls)
+        assert (alone.status, gamma.requests) == (0, [])
+        both = doctor(MOORLINE_SOURCES="kalshi,polymarket")
+    assert alone.found["kalshi"].startswith("ok: answered in")
+    assert alone.found["odds"] == alone.found["gemini"] == "skip: no key is set"
+    assert (both.status, both.found["polymarket"]) == (1, "fail: unreadable reply")
+
+
+def test_a_refused_key_fails_and_is_not_shown(doctor):
+    with Loopback(
+        {"/sports": lambda request: web.Response(status=401, text=request.raw_path)}
+    ) as api:
+        done = doctor(MOORLINE_SOURCES="odds", MOORLINE_ODDS_URL=api.url, ODDS_API_KEY="hush-1")
+    assert api.requests[0].query == {"apiKey": "hush-1"}
+    assert done.found["odds"] == "fail: HTTP 401"
+    assert "hush-1" not in done.out + done.err
+
+
+def test_keys_and_model_ids_are_tried_without_a_paid_call(doctor):
+    with FakeVendors(names=("openai", "tavily")) as fakes:
+        fakes.openai.routes["/models/gpt-old"] = {"id": "gpt-old", "shutdown_date": "2020-01-01"}
+        fakes.tavily.routes["/usage"] = {}
+        chosen = {"MOORLINE_SOURCES": "openai,tavily", "MOORLINE_OPENAI_MODEL": "gpt-old"}
+        good = doctor(**fakes.env | chosen)
+        bad = doctor(MOORLINE_OPENAI_MODEL="gpt-nope", TAVILY_API_KEY="wrong-key")
+    assert (good.status, bad.status, fakes.calls) == (0, 1, [])
+    assert good.found["openai"] == "warn: gpt-old, retiring 2020-01-01"
+    assert bad.found["openai"].startswith("fail: ")
+    assert "gpt-nope" in bad.found["openai"]
+    assert bad.found["tavily"] == "fail: HTTP 401"
+
+
+def test_a_damaged_table_warns_and_a_damaged_ledger_fails(doctor, moorline, examples, tmp_path):
+    home = tmp_path / "home"
+    moorline("predict", examples / "events.jsonl")
+    TableStore(Folder(home)).publish(NO_TABLE, "")
+    (home / "tables/00000002.json").write_text("{")
+    done = doctor()
+    assert done.status == 0
+    assert done.found["table"].startswith("warn: version 1, 0 days old; tables/00000002.json")
+    assert done.found["ledger"].startswith("ok: 7 forecasts")
+    (home / "ledger.sqlite3").write_text("not a database" * 99)
+    assert doctor().found["ledger"].startswith("fail: ")
+
+
+@pytest.mark.usefixtures("gcs")
+def test_a_bucket_that_is_not_there_fails(doctor):
+    assert doctor().found["bucket"].startswith("ok: ")
+    assert doctor(MOORLINE_BUCKET="misspelt").found["bucket"] == "fail: the bucket failed: HTTP 404"
+
+
+def test_a_priors_source_is_tried_through_its_own_client(doctor):
+    chart = {"prices": [[1_700_000_000_000 + 3_600_000 * hour, 100.0] for hour in range(48)]}
+    with Loopback({"/coins/bitcoin/market_chart": chart}) as api:
+        done = doctor(
+            MOORLINE_SOURCES="coingecko", MOORLINE_COINGECKO_URL=api.url, COINGECKO_API_KEY="cg-1"
+        )
+        assert api.requests[0].headers["x-cg-demo-api-key"] == "cg-1"
+        api.routes.clear()
+        assert doctor().found["coingecko"].startswith("fail: ")
+    assert done.found["coingecko"].startswith("ok: ")
