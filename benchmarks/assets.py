@@ -120,23 +120,21 @@ def fit(series):
 def thresholds(series, numbers, measure):
     """By horizon, rows of: the 30-day block, the result, our chance and the lognormal's."""
     rows = {ahead: [] for ahead in HORIZONS}
-    strikes = STRIKES if measure == "close" else STRIKES[STRIKES > 0]
+    strikes = {"close": STRIKES, "high": STRIKES[STRIKES > 0], "low": STRIKES[STRIKES < 0]}[measure]
     chances = stats.norm.sf(strikes)
+    baseline = {"close": chances, "high": 2 * chances, "low": 2 * chances - 1}[measure]
     for asset, bars in series.items():
         long_run = getattr(numbers.long_run, asset.volatility)
-        highs = np.array([bar.high for bar in bars])
+        path = np.array([getattr(bar, measure) for bar in bars])
         for i, fact, recent in origins(asset, bars, numbers):
             for ahead in (h for h in HORIZONS if i + h < len(bars)):
                 plain = sqrt(fact.windows[-1].squares / MONTH * ahead)
                 hours = active_hours("coin", fact.at, bars[i + ahead].end, numbers) or ahead
                 deviation = sqrt(hours * hourly_variance(long_run, recent, hours, numbers))
                 spread = log_price(fact.spot, deviation, hours, numbers, measure=measure)
-                if measure == "close":
-                    cuts = fact.spot * np.exp(strikes * plain - plain**2 / 2)
-                    reached, baseline = bars[i + ahead].close, chances
-                else:
-                    cuts = fact.spot * np.exp(strikes * plain)
-                    reached, baseline = highs[i + 1 : i + ahead + 1].max(), 2 * chances
+                cuts = fact.spot * np.exp(strikes * plain - (measure == "close") * plain**2 / 2)
+                seen = path[i + 1 : i + ahead + 1]
+                reached = {"close": seen[-1], "high": seen.max(), "low": seen.min()}[measure]
                 ours = price(Ranges(tuple(Range(cut, inf) for cut in cuts.tolist())), spread, log)
                 for cut, estimate, theirs in zip(cuts, ours, baseline, strict=True):
                     rows[ahead].append((i // MONTH, reached > cut, estimate.p, theirs))
@@ -192,7 +190,7 @@ def main(folder):
     numbers = fit({asset: bars[:YEAR_HOURS] for asset, bars in series.items()})
     later = {asset: bars[YEAR_HOURS - MONTH :] for asset, bars in series.items()}
     print("Fitted on the first year, scored on the second")
-    for measure in ("close", "high"):
+    for measure in ("close", "high", "low"):
         rows = thresholds(later, numbers, measure)
         for ahead, found in rows.items():
             report(f"{measure} {ahead} h", found)

@@ -23,6 +23,9 @@ from priors.prior import Inquiry
 
 Cdf = Callable[[float], float]
 
+# Most of a long list of buckets lies this far out, where `shape_error` is all the error there is.
+_FAR_SCALES, _NEGLIGIBLE = 8.0, 1e-4
+
 _UNITS = {
     "°c": r"(?:°|degrees?) ?c(?:elsius)?\b|celsius|c\b",
     "°f": r"(?:°|degrees?) ?f(?:ahrenheit)?\b|fahrenheit|f\b",
@@ -133,8 +136,12 @@ def price(
         z = clamp(
             ((transform(end) if transform else end) - spread.centre) / spread.scale, -1e9, 1e9
         )
-        moved = (cdf(z + shift) - cdf(z - shift)) / 2
-        below[end] = cdf(z), moved, (cdf(z * stretch) - cdf(z / stretch)) / 2
+        mass = cdf(z)
+        if abs(z) > _FAR_SCALES and min(mass, 1 - mass) < _NEGLIGIBLE:
+            below[end] = mass, 0.0, 0.0
+        else:
+            moved = (cdf(z + shift) - cdf(z - shift)) / 2
+            below[end] = mass, moved, (cdf(z * stretch) - cdf(z / stretch)) / 2
 
     def estimate(one: Range) -> Estimate:
         low, high = below[one.low], below[one.high]

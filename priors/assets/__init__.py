@@ -14,7 +14,7 @@ from priors.prior import Inquiry, Prior, View
 # Ratios past which strikes, or two prices for one moment, cannot be of the same thing.
 _FURTHEST_STRIKE = 8.0
 _WIDEST_DISAGREEMENT = 1.25
-_MEASURES = {"close": "price then", "high": "high from now on", "low": "low from now on"}
+_MEASURES = {"close": "price at", "high": "high from now to", "low": "low from now to"}
 
 
 def _needs(inquiry: Inquiry) -> list[Need]:
@@ -58,8 +58,8 @@ def _view(inquiry: Inquiry) -> View | None:
     note = (
         f"{asset.symbol} is at {spot:,.8g} ({source}), and {'recent' if recent else 'long-run'} "
         f"volatility of {sqrt(rate * YEAR_HOURS):.0%} a year gives a standard deviation of "
-        f"{deviation:.2%} by {question.end:%Y-%m-%d %H:%M %Z}, which prices its "
-        f"{_MEASURES[question.measure]}."
+        f"{deviation:.2%} for modelling its {_MEASURES[question.measure]} "
+        f"{question.end:%Y-%m-%d %H:%M %Z}."
     )
     return View(price(question.ranges, spread, lambda cut: log(cut) if cut > 0 else -inf), note)
 

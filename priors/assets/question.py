@@ -19,6 +19,7 @@ from priors.prior import Inquiry
 _TICKER_HOUR = re.compile(rf"\w+-(\d\d)({'|'.join(MONTHS).upper()})(\d\d)([01]\d|2[0-3])(?:-|$)")
 _ANY_TIME = re.compile(r"\bat any (?:point|time)|\bif any\b|\bever\b", re.IGNORECASE)
 _DAY_ENDS = {"coin": time(23, 59, 59), "exchange": time(16), "futures": time(17)}
+_SESSION = timedelta(hours=6.5)
 _FURTHEST = timedelta(days=5 * 366)
 # A close time this near the end of the title's day is taken as the exact moment meant.
 _SAME_DAY = timedelta(hours=26)
@@ -127,6 +128,9 @@ def _end(wording: Wording, day: date | None, inquiry: Inquiry) -> datetime | Non
     if wording.clocks:
         return datetime.combine(day, time(), NEW_YORK) + timedelta(minutes=wording.clocks[0])
     day_end = datetime.combine(day, _DAY_ENDS[calendar], NEW_YORK)
-    # An exchange's day ends at the bell, whenever betting on it stops.
-    is_exact = closes and calendar != "exchange" and abs(closes - day_end) < _SAME_DAY
-    return closes if is_exact else day_end
+    if closes is None:
+        return day_end
+    if calendar == "exchange":  # Its day ends at the bell, whenever betting on it stops.
+        is_intraday = day_end - _SESSION < closes < day_end and wording.words.isdisjoint(CLOSING)
+        return closes if is_intraday else day_end
+    return closes if abs(closes - day_end) < _SAME_DAY else day_end

@@ -16,7 +16,9 @@ _SERIES = re.compile(
     r"(?:[DEUWY]?|(MAX|MIN)(?:[DWMY]|MON)?)(?:-|$)"
 )
 _LISTED = re.compile(r"(?:Will )?((?:[A-Z][\w&.'-]*,? ){1,4})\(([A-Z]{1,5})\)")
-_WORD = re.compile(r"[^\W\d]+|%")
+_WORD = re.compile(r"\w+|%")
+# "Rises $5,000" is a change, not a level.
+_CHANGE = re.compile(r"\b(?:rise|climb|fall|drop|dip)s? (?!to |above |below |under )")
 
 RISING = frozenset({"high", "highest", "max", "maximum", "rise", "climb"})
 FALLING = frozenset({"low", "lowest", "min", "minimum", "dip", "dips", "drop", "fall"})
@@ -56,7 +58,7 @@ def read_wording(title: str, series: str) -> Wording | None:
     if not named and (listed := _LISTED.match(title)):
         named.add(Asset(listed[2], listed[2], "exchange", "lively_stock"))
         text, company = fold(title[listed.end() :]), fold(listed[1]).split()[0].strip(".,")
-    if len(named) != 1:
+    if len(named) != 1 or _CHANGE.search(text):
         return None
     rest = _ANY_NAME.sub(" ", text)
     bare, clocks = take_clocks(rest.replace("noon", "12pm"))
@@ -66,7 +68,7 @@ def read_wording(title: str, series: str) -> Wording | None:
         return None
     if ticker and ticker[2]:
         words.add(ticker[2].lower())
-    return Wording(named.pop(), rest, frozenset(words), periods, clocks, company)
+    return Wording(named.pop(), rest, frozenset(words), periods, tuple(set(clocks)), company)
 
 
 def _named(name: str) -> Asset:

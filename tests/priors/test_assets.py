@@ -1,0 +1,147 @@
+from datetime import datetime
+
+import msgspec
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from pytest import approx
+
+from core.facts.assets import AssetFact, Bar
+from core.parameters.priors.assets import AssetParameters
+from priors.assets import PRIOR
+from priors.assets.clocks import NEW_YORK, active_hours
+from priors.assets.question import read_question
+from tests.support.assets import NOW, inquiry, zigzag
+
+
+def history(symbol="BTC-USD", spot=70_000, *, ago=0, name="", **shape):
+    prices = zigzag(spot, NOW.timestamp() - 3600 * ago, **shape)
+    return AssetFact.of(symbol, "Yahoo", [Bar(end, p, p, p) for end, p in prices], name)
+
+
+def chance(title, **fields):
+    view = PRIOR.view(inquiry(title, **fields))
+    return view and view.estimates[0].p
+
+
+def at(text):
+    return datetime.fromisoformat(text).replace(tzinfo=NEW_YORK)
+
+
+@pytest.mark.parametrize(
+    ("title", "symbol", "measure", "end"),
+    [
+        ("Will Bitcoin be above $75,000 on March 12 at 5pm ET?", "BTC-USD", "close", "03-12T17"),
+        ("Will the S&P 500 close above 6,000 on March 13?", "^GSPC", "close", "03-13T16"),
+        ("Nasdaq-100 below 20,000 at noon tomorrow?", "^NDX", "close", "03-11T12"),
+        ("Will Tesla (TSLA) close at $300–325 in 2026?", "TSLA", "close", "12-31T16"),
+        ("Will gold be $5,000 or more at the end of June?", "GC=F", "close", "06-30T17"),
+        ("Will Gold (GC) hit (HIGH) $6,000 by end of June?", "GC=F", "high", "06-30T17"),
+        ("Will Nvidia dip to $150 in March?", "NVDA", "low", "03-31T16"),
+        ("Will WTI oil fall below $50 before May?", "CL=F", "low", "04-30T17"),
+        ("Will Apple's stock reach $300 this week?", "AAPL", "high", "03-13T16"),
+        ("Will Acme Tools (ACME) close above $40 today?", "ACME", "close", "03-10T16"),
+        ("Dow above 40,000 at 2pm EDT? On Mar 11 at 2pm EDT", "^DJI", "close", "03-11T14"),
+    ],
+)
+def test_reads_the_asset_the_measure_and_the_time(title, symbol, measure, end):
+    question = read_question(inquiry(title))
+    assert (question.asset.symbol, question.measure) == (symbol, measure)
+    assert question.end == at(f"2026-{end}:00")
+
+
+@pytest.mark.parametrize(
+    "title",
+    [
+        "Will Bitcoin Cash be above $60,000 on March 12?",
+        "Will Bitcoin dominance be above 60% on March 12?",
+        "Will Bitcoin market cap be above $70,000 on March 12?",
+        "Will MicroStrategy hold 80k+ BTC on March 12?",
+        "Will Bitcoin be above €70,000 on March 12?",
+        "Will Bitcoin not be above $70,000 on March 12?",
+        "Will Bitcoin or Ethereum be above $70,000 on March 12?",
+        "Will Bitcoin rise by $20,000 in March?",
+        "Will Bitcoin rise more than $20,000 in March?",
+        "Will Bitcoin be above $70,000 by June?",
+        "Will Bitcoin close above $70,000 before June?",
+        "Will Bitcoin hit $60,000 in March?",
+        "Will Bitcoin reach $80,000 in May?",
+        "Will Bitcoin be above $70,000 at 17:00 on March 12?",
+        "Will Bitcoin be above $70,000 at 5pm PT on March 12?",
+        "Will Bitcoin be above $70,000 on March 2, 2026?",
+        "Will Bitcoin be above $70,000?",
+        "Will Bitcoin be above $2T on March 12?",
+        "Will Norway win more than 60,000 gold medals on March 12?",
+    ],
+)
+def test_near_misses_are_declined(title):
+    assert chance(title, underlying_price=70_000, facts=[history()]) is None
+
+
+def test_a_coin_ticker_names_the_asset_and_the_hour_unless_the_title_disagrees():
+    fields = {"event_ticker": "KXETHD-26MAR1013", "outcomes": ["$2,000 or above"]}
+    question = read_question(inquiry("Price today?", **fields))
+    assert (question.asset.symbol, question.end) == ("ETH-USD", at("2026-03-10T13:00"))
+    assert read_question(inquiry("Bitcoin price today?", **fields)) is None
+
+
+def test_a_touch_is_about_twice_as_likely_as_a_close():
+    close = chance("Will Bitcoin be above $73,000 on March 12?", underlying_price=70_000)
+    touch = chance("Will Bitcoin hit $73,000 by March 12?", underlying_price=70_000)
+    by_rules = chance(
+        "Bitcoin above $73,000 by March 12?", rules="At any point.", underlying_price=70_000
+    )
+    assert touch == by_rules == approx(2 * close, rel=0.05)
+
+
+def test_a_level_touched_earlier_in_the_period_is_declined():
+    title = "Will Bitcoin reach $70,500 in March?"
+    assert chance(title, facts=[history(step=0.001)]) > 0.5
+    assert chance(title, facts=[history(step=0.02)]) is None
+
+
+def test_recent_volatility_sets_the_width():
+    title = "Will Bitcoin be above $72,000 tomorrow?"
+    calm, wild = (chance(title, facts=[history(step=step)]) for step in (0.001, 0.02))
+    assert calm < chance(title, underlying_price=70_000) < wild < 0.5
+
+
+def test_prices_that_are_stale_or_of_something_else_are_not_used():
+    title = "Will Bitcoin be above $72,000 tomorrow?"
+    assert chance(title, facts=[history(ago=200)]) is None
+    assert chance(title, facts=[history("ETH-USD")]) is None
+    assert chance(title, facts=[history()], underlying_price=30_000) is None
+    stock = "Will Acme Tools (ACME) close above $40 tomorrow?"
+    assert chance(stock, facts=[history("ACME", 45, name="Acme Tools, Inc.")]) > 0.9
+    assert chance(stock, facts=[history("ACME", 45, name="Apex Metals")]) is None
+
+
+def test_a_months_prices_are_logged_in_a_few_hundred_bytes():
+    assert len(msgspec.json.encode(history())) < 600
+
+
+@pytest.mark.parametrize(
+    ("start", "end", "days"),
+    [
+        ("2026-03-13T16:00", "2026-03-15T20:00", 0),
+        ("2026-04-02T16:00", "2026-04-06T16:00", 1),  # Good Friday.
+        ("2026-07-02T16:00", "2026-07-06T09:30", 0.25),  # The Fourth is kept on the third.
+        ("2026-01-01T00:00", "2027-01-01T00:00", 251),
+    ],
+)
+def test_an_exchange_counts_only_its_sessions(start, end, days):
+    hours = active_hours("exchange", at(start).timestamp(), at(end).timestamp(), AssetParameters())
+    assert hours * 252 / 8760 == approx(days)
+
+
+@given(
+    st.sampled_from(["coin", "exchange", "futures"]),
+    st.lists(st.integers(490_000, 510_000), min_size=3, max_size=3),
+)
+def test_activity_adds_up(calendar, hours):
+    a, b, c = sorted(3600 * hour for hour in hours)
+    first, second, whole = (
+        active_hours(calendar, *span, AssetParameters()) for span in ((a, b), (b, c), (a, c))
+    )
+    assert min(first, second) >= 0
+    assert first + second == approx(whole, abs=1e-6)
