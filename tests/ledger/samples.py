@@ -1,5 +1,7 @@
 from datetime import UTC, datetime
 
+from msgspec.structs import replace
+
 from core.event import Event
 from core.evidence import Evidence, Failure
 from core.forecast import Decision, Forecast, Step
@@ -31,3 +33,17 @@ def forecast(id, title="Will it snow in Tromsø?"):
         seconds=0.05,
         degraded=failures,
     )
+
+
+def asked(id, event, *, made_at=None, **decided):
+    """An offline forecast of `event`. `decided` replaces fields of the decision."""
+    base, count = forecast(id), len(event.outcomes)
+    even = (1 / count,) * count
+    fields = {"probabilities": even, "uncalibrated": even, "market": even, "trace": ()}
+    decision = replace(base.decision, **fields | {"sigmas": (0.02,) * count} | decided)
+    made_at = made_at or base.made_at
+    return replace(base, event=event, evidence=Evidence(), decision=decision, made_at=made_at)
+
+
+def id_at(moment, serial=0):
+    return f"{int(moment.timestamp() * 1000):011x}{serial:010x}"

@@ -71,3 +71,11 @@ def _create_bucket(url, process):
         except OSError:
             time.sleep(0.01)
     raise RuntimeError("fake-gcs-server did not start")
+
+
+def eventually(holds, seconds=20):
+    """Wait for what a background thread or another process is due to bring about."""
+    give_up = time.monotonic() + seconds
+    while not holds():
+        assert time.monotonic() < give_up, "it never came about"
+        time.sleep(0.02)

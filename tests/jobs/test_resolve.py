@@ -1,0 +1,142 @@
+from contextlib import closing
+from datetime import UTC, datetime, timedelta
+from types import SimpleNamespace
+
+import pytest
+from msgspec.structs import replace
+
+from core.event import Event, Resolution
+from core.evidence import Evidence
+from core.market import Book, Listing, Market, Tie
+from jobs.resolve import Answer, resolve, resolve_from
+from ledger.store import Ledger
+from sources.http import Web
+from sources.kalshi import Kalshi
+from sources.polymarket import Polymarket
+from tests.ledger.samples import asked
+from tests.support import polymarket as gamma
+from tests.support.kalshi import FakeKalshi, event, market, settled
+
+NOW = datetime(2027, 1, 2, tzinfo=UTC)
+CUP = Event("Who will win?", ("Avon", "Bray", "Cork", "Deal"), event_ticker="KXCUP-27")
+AVON = Event("Avon?", event_ticker="KXCUP-27", market_ticker="KXCUP-27-A")
+
+
+@pytest.fixture
+async def world(tmp_path):
+    async with FakeKalshi() as kalshi, gamma.FakeGamma() as polymarket:
+        with closing(Ledger(tmp_path)) as ledger:
+
+            async def run(now=NOW):
+                web = Web()
+                try:
+                    return await resolve(
+                        ledger,
+                        kalshi=Kalshi(web, url=kalshi.url, rps=1000),
+                        polymarket=Polymarket(web, url=polymarket.url),
+                        now=now,
+                    )
+                finally:
+                    await web.close()
+
+            def results(question):
+                return (found := ledger.outcomes().of(question)) and found.results
+
+            yield SimpleNamespace(
+                kalshi=kalshi, gamma=polymarket, ledger=ledger, resolve=run, results=results
+            )
+
+
+def cup(avon="yes"):
+    rows = [
+        settled("KXCUP-27-A", "Avon", avon),
+        settled(
+            "KXCUP-27-B", "Bray", "no", at="2026-06-01T00:00:00Z", open_time="2026-01-01T00:00:00Z"
+        ),
+        settled("KXCUP-27-C", "Cork", "scalar", open_time="2026-01-01T00:00:00Z"),
+        market("KXCUP-27-D", "Deal", status="closed"),
+    ]
+    return event("KXCUP-27", rows)
+
+
+def tied(id, question, venue, market_id, *, book="", flipped=False):
+    markets = (Market("Yes", id=market_id),)
+    listing = Listing(Book(venue, markets, book), (Tie(0, flipped), Tie(0, not flipped)))
+    return replace(asked(id, question), evidence=Evidence(**{venue: listing}))
+
+
+async def test_void_and_undecided_markets_are_not_no_and_archived_ones_count(world):
+    world.kalshi.add(cup())
+    bray = replace(AVON, title="Avon?", market_ticker="KXCUP-27-B")
+    for id, question in zip("abc", (CUP, AVON, bray), strict=True):
+        await world.ledger.record(asked(id, question))
+    report = await world.resolve()
+    assert (report.decided, report.void, report.open, report.failures) == (6, 1, 1, {})
+    assert world.results(CUP) == {"Avon": True, "Bray": False}
+    assert (world.results(AVON)["Yes"], world.results(bray)["Yes"]) == (True, False)
+    assert world.ledger.outcomes().of(AVON).resolved_at == datetime(2026, 12, 20, tzinfo=UTC)
+
+
+async def test_a_correction_replaces_the_result_and_an_old_result_is_not_asked_for(world):
+    await world.ledger.record(asked("a", AVON))
+    for result, expected, corrected in [
+        ("yes", {"Yes": True, "No": False}, 0),
+        ("no", {"Yes": False, "No": True}, 2),
+        ("scalar", None, 2),
+        ("scalar", None, 0),
+    ]:
+        world.kalshi.add(cup(result))
+        assert ((await world.resolve()).corrected, world.results(AVON)) == (corrected, expected)
+    world.kalshi.requests.clear()
+    await world.resolve(NOW + timedelta(days=15))
+    assert world.kalshi.requests == []
+
+
+async def test_many_events_take_few_calls(world):
+    for n in range(100):
+        world.kalshi.add(event(f"KXDAY-{n}", [settled(f"KXDAY-{n}-A", "Yes", "yes")]))
+        forecast = tied(str(n), Event(f"Day {n}?"), "kalshi", f"KXDAY-{n}-A", book=f"KXDAY-{n}")
+        await world.ledger.record(forecast)
+    assert (await world.resolve()).decided == 200
+    assert len(world.kalshi.requests) < 30
+
+
+async def test_polymarket_resolves_by_side_while_kalshi_fails_by_name(world):
+    won, split = gamma.resolved("Won?"), gamma.resolved("Split?", ("0.5", "0.5"))
+    world.gamma.events.append(gamma.event("Both", won, split))
+    world.kalshi.fault = "html"
+    for forecast in (
+        tied("a", Event("Lost?"), "polymarket", won["conditionId"], flipped=True),
+        tied("b", Event("Split?"), "polymarket", split["conditionId"]),
+        tied("c", AVON, "polymarket", won["conditionId"]),
+    ):
+        await world.ledger.record(forecast)
+    report = await world.resolve()
+    assert (report.decided, report.void, list(report.failures)) == (2, 2, ["kalshi"])
+    assert (world.results(Event("Lost?")), world.results(AVON)) == ({"Yes": 0, "No": 1}, None)
+
+
+async def test_the_same_words_tied_to_markets_that_differ_stay_open(world):
+    world.kalshi.add(cup())
+    for id in "AB":
+        forecast = tied(id, Event("Rain today?"), "kalshi", f"KXCUP-27-{id}", book="KXCUP-27")
+        await world.ledger.record(forecast)
+    assert ((await world.resolve()).open, world.results(Event("Rain today?"))) == (2, None)
+
+
+async def test_a_file_overrules_the_venue(world):
+    world.kalshi.add(cup())
+    await world.ledger.record(asked("a", CUP))
+    await world.resolve()
+    answer = Answer(CUP, Resolution({"Avon": False}), void=("Bray",))
+    assert resolve_from(world.ledger, [answer], now=NOW).corrected == 2
+    await world.resolve()
+    assert world.results(CUP) == {"Avon": False}
+
+
+@pytest.mark.parametrize(("as_of", "counted"), [(datetime(2025, 5, 1, tzinfo=UTC), 1), (None, 0)])
+async def test_history_teaches_only_when_asked_as_of_its_time(world, as_of, counted):
+    question = Event("Was it?", close_time=datetime(2025, 6, 1, tzinfo=UTC), as_of=as_of)
+    await world.ledger.record(asked("a", question))
+    resolve_from(world.ledger, [Answer(question, Resolution({"Yes": True}))], now=NOW)
+    assert world.ledger.history().known_at.tolist() == counted * [1748822400]  # 2025-06-02

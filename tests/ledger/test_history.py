@@ -1,0 +1,95 @@
+import random
+import sqlite3
+from contextlib import closing
+from datetime import UTC, datetime, timedelta
+
+import numpy as np
+import pytest
+from msgspec.structs import asdict
+
+from core.event import Event, Resolution
+from core.history import Entry, History
+from core.pooling import Opinion
+from jobs.resolve import Answer, resolve_from
+from ledger.store import Ledger
+from tests.ledger.samples import asked
+
+MADE = datetime(2026, 3, 1, tzinfo=UTC)
+NOW = MADE + timedelta(days=30)
+
+
+@pytest.fixture
+def ledger(tmp_path):
+    with closing(Ledger(tmp_path)) as ledger:
+        yield ledger
+
+
+def assert_same(left, right):
+    for name, value in asdict(left).items():
+        if name == "views":
+            for voice, views in value.items():
+                assert_same(views, right.views[voice])
+        else:
+            np.testing.assert_array_equal(value, getattr(right, name), err_msg=name)
+
+
+def random_case(rng, index):
+    labels = rng.choice([("Yes", "No"), ("no", "yes"), ("A", "B", "C"), ("A",)])
+    event = Event(f"Question {index}", labels, event_ticker=f"E-{index // 3}")
+
+    def column(*others):
+        return tuple(rng.choice([rng.random(), *others]) for _ in labels)
+
+    members = {model: column() for model in rng.sample("abc", rng.randrange(3))}
+    opinion = Opinion(rng.choice(["llm", "prior"]), column(None), column(None), column(), members)
+    forecast = asked(
+        f"{index:04d}",
+        event,
+        made_at=MADE,
+        uncalibrated=column(),
+        path=rng.choice(["quoted", "settled", "llm-grounded"]),
+        opinions=rng.choice([(), (opinion,)]),
+    )
+    results = {label: rng.random() < 0.5 for label in labels if rng.random() < 0.7}
+    if len(labels) == 2 and len(results) == 2:
+        results[labels[1]] = not results[labels[0]]
+    return forecast, Resolution(results, MADE + timedelta(days=rng.randint(-1, 5)))
+
+
+@pytest.mark.parametrize("count", [0, 1, 300])
+async def test_history_is_what_the_documents_would_give(ledger, count):
+    rng = random.Random(count)
+    cases = [random_case(rng, index) for index in range(count)]
+    for forecast, _ in cases:
+        await ledger.record(forecast)
+    resolve_from(ledger, [Answer(forecast.event, answer) for forecast, answer in cases], now=NOW)
+    entries = (Entry.of(forecast, a.results, a.resolved_at) for forecast, a in cases)
+    assert_same(ledger.history(), History.of(filter(None, entries)))
+
+
+async def test_an_outcome_known_before_the_forecast_is_left_out_alone(ledger):
+    event = Event("Who qualifies?", ("A", "B", "C"))
+    await ledger.record(asked("a", event, made_at=MADE))
+    early, late = MADE - timedelta(days=1), MADE + timedelta(days=1)
+    answers = [Resolution({"A": False}, early), Resolution({"B": True}, late)]
+    resolve_from(ledger, [Answer(event, answer) for answer in answers], now=NOW)
+    history = ledger.history()
+    np.testing.assert_array_equal(history.y, [np.nan, 1, np.nan])
+    assert history.known_at.tolist() == [late.timestamp()]
+    (resolved,) = ledger.resolved_questions()
+    assert (resolved.event, resolved.resolution) == (event, Resolution({"A": 0, "B": 1}, late))
+
+
+async def test_damage_is_named_and_costs_only_its_own_forecast(ledger):
+    events = {id: Event(f"Is it {id}?") for id in "abc"}
+    for id, event in events.items():
+        await ledger.record(asked(id, event, made_at=MADE))
+    resolve_from(ledger, [Answer(e, Resolution({"Yes": True})) for e in events.values()], now=NOW)
+    with closing(sqlite3.connect(ledger.file, isolation_level=None)) as connection:
+        connection.execute("UPDATE digests SET entries = x'c1c1' WHERE id = 'b'")
+        connection.execute("UPDATE forecasts SET document = '{' WHERE id = 'c'")
+    damage = []
+    ledger.on_damage = damage.append
+    assert ledger.history().y.tolist() == [1, 1]
+    assert [forecast.id for forecast in ledger.forecasts()] == ["a", "b"]
+    assert ["of b is damaged" in damage[0], "forecast c is damaged" in damage[1]] == [True, True]

@@ -1,0 +1,161 @@
+import asyncio
+from contextlib import closing
+from datetime import UTC, datetime, timedelta
+
+import pytest
+from prometheus_client import REGISTRY
+
+from core.errors import InvalidInput, LedgerError
+from core.event import Event, Resolution
+from jobs.resolve import Answer, resolve_from
+from ledger import archive, documents, mirror, sync
+from ledger.archive import Archive, loose_name
+from ledger.bucket import Bucket, Stored
+from ledger.mirror import Mirror
+from ledger.store import Ledger
+from tests.ledger.samples import asked, forecast, id_at
+from tests.support.gcs import NAME, eventually, gcs  # noqa: F401
+
+pytestmark = pytest.mark.usefixtures("gcs")
+
+NOW = datetime(2026, 3, 10, 3, tzinfo=UTC)
+
+
+class Watched(Bucket):
+    """The real client, with its reads listed and a switch that fails its writes."""
+
+    def __init__(self):
+        super().__init__(NAME)
+        self.reads, self.is_down = [], False
+
+    def read(self, name):
+        self.reads.append(name)
+        return super().read(name)
+
+    def create(self, name, data):
+        if self.is_down:
+            raise LedgerError("the bucket failed: HTTP 503")
+        return super().create(name, data)
+
+
+@pytest.fixture
+def bucket():
+    return Watched()
+
+
+@pytest.fixture
+def ledger(tmp_path, monkeypatch):
+    monkeypatch.setattr(mirror, "SWEEP_S", 0.02)
+    monkeypatch.setattr(mirror, "WAIT_S", 20)
+    with closing(Ledger(tmp_path / "server")) as ledger:
+        yield ledger
+
+
+def upload(bucket, days_ago, count):
+    when = NOW - timedelta(days=days_ago)
+    made = [asked(id_at(when, n), Event(f"{days_ago} {n}?"), made_at=when) for n in range(count)]
+    for one in made:
+        bucket.create(loose_name(one.id), documents.encode(one))
+    return made
+
+
+def uploads(result):
+    return REGISTRY.get_sample_value("moorline_uploads_total", {"result": result}) or 0
+
+
+def test_the_bucket_honours_generations_and_names_no_address(bucket):
+    assert [bucket.create("a", b"1"), bucket.create("a", b"2")] == [True, False]
+    first = bucket.read("a")
+    swaps = [bucket.swap("a", data, generation=first.generation) for data in (b"3", b"4")]
+    assert (swaps, bucket.read("a").data) == ([True, False], b"3")
+    bucket.delete("a")
+    bucket.delete("a")
+    assert bucket.read("a") is None
+    with pytest.raises(LedgerError, match=r"^the bucket failed: HTTP 404$"):
+        Bucket("no-such-bucket").names("")
+
+
+async def test_a_failed_upload_is_reported_counted_and_sent_later(ledger, bucket):
+    before, bucket.is_down = (uploads("failed"), uploads("resent")), True
+    with closing(Mirror(ledger, bucket)) as recorder:
+        with pytest.raises(LedgerError, match=r"not uploaded.*503.*kept"):
+            await recorder.record(forecast("a"))
+        bucket.is_down = False
+        eventually(lambda: uploads("resent") == before[1] + 1)
+    assert uploads("failed") == before[0] + 1
+    assert Archive(bucket, print).find("a") == forecast("a")
+
+
+async def test_the_bucket_alone_is_enough_when_the_disk_fails(ledger, bucket):
+    ledger.file.parent.write_text("a file is in the way")
+    with closing(Mirror(ledger, bucket)) as recorder:
+        await recorder.record(forecast("a"))
+    assert bucket.names("") == [loose_name("a")]
+
+
+async def test_a_full_ledger_gives_up_only_what_the_bucket_has(ledger, bucket):
+    ids, bucket.is_down = [f"{n:03d}" for n in range(30)], True
+    await asyncio.gather(*(ledger.record(forecast(id, title="?" * 5000)) for id in ids))
+    with closing(Mirror(ledger, bucket, limit_bytes=200_000)) as recorder:
+        eventually(lambda: not recorder._has_room)
+        with pytest.raises(LedgerError, match="full"):
+            await recorder.record(forecast("x"))
+        assert [kept.id for kept in ledger.forecasts()] == ids
+        bucket.is_down = False
+        eventually(lambda: recorder._has_room)
+    assert ledger.get("000") is None
+    assert Archive(bucket, print).loose() == list(map(loose_name, ids))
+
+
+def test_a_night_from_an_empty_disk_reads_digests_and_not_forecasts(bucket, tmp_path):
+    past, today = upload(bucket, 2, 20) + upload(bucket, 1, 20), upload(bucket, 0, 1)
+    assert [Archive(bucket, print).fold(NOW) for _ in range(2)] == [40, 0]
+    first, second = Ledger(tmp_path / "first"), Ledger(tmp_path / "second")
+    resolve_from(first, [Answer(f.event, Resolution({"Yes": True})) for f in past], now=NOW)
+    sync.push_outcomes(first, bucket)
+    bucket.reads.clear()
+    for _ in range(2):
+        sync.pull(second, bucket)
+    assert [name.split("/")[1] for name in bucket.reads] == ["forecasts", "folds", "outcomes"]
+    assert second.history().y.tolist() == [1] * 40
+    sync.pull(second, bucket, whole=True)
+    assert sorted(second.forecasts(), key=lambda f: f.id) == past + today
+
+
+async def test_a_forecast_counts_once_wherever_its_copies_are(ledger, bucket):
+    (one,) = upload(bucket, 1, 1)
+    await ledger.record(one)
+    Archive(bucket, print).fold(NOW)
+    upload(bucket, 1, 1)
+    sync.pull(ledger, bucket, whole=True)
+    resolve_from(ledger, [Answer(one.event, Resolution({"Yes": False}))], now=NOW)
+    assert (ledger.history().y.tolist(), list(ledger.forecasts())) == ([0], [one])
+
+
+def test_nothing_is_deleted_unless_the_fold_reads_back(bucket, monkeypatch):
+    upload(bucket, 1, 3)
+    read = bucket.read
+    short = Stored(documents.compress(b"{}"), 1)
+    monkeypatch.setattr(bucket, "read", lambda name: short if "folds" in name else read(name))
+    with pytest.raises(LedgerError, match="nothing was deleted"):
+        Archive(bucket, print).fold(NOW)
+    assert len(Archive(bucket, print).loose()) == 3
+
+
+def test_damaged_objects_are_named_and_cost_nothing_else(ledger, bucket, monkeypatch):
+    monkeypatch.setattr(archive, "FOLD_BYTES", 1000)
+    made, damage = upload(bucket, 1, 6), []
+    bad = loose_name(id_at(NOW - timedelta(days=3)))
+    bucket.create(bad, b"\xff{")
+    stored, ledger.on_damage = Archive(bucket, damage.append), damage.append
+    assert (stored.fold(NOW), stored.loose()) == (6, [bad])
+    digests = [name for name in bucket.names(archive.FOLDS) if "digest" in name]
+    bucket.delete(digests[0])
+    bucket.swap(digests[1], b"junk", generation=bucket.read(digests[1]).generation)
+    sync.pull(ledger, bucket)
+    assert len(ledger.questions()) == 6
+    assert [bad in damage[0], digests[1] in damage[-1]] == [True, True]
+    assert [stored.find(one.id) for one in made] == made
+    assert stored.find("f") is None
+    with pytest.raises(InvalidInput, match="several"):
+        stored.find(made[0].id[:12])
