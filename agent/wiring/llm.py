@@ -1,16 +1,23 @@
 """Wiring for the LLM ensemble."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from agent.wiring.parts import Parts
 from agent.wiring.vendors import vendors
 from core.event import Event
 from core.llm import Vendors
+from tiers.case import Case
 from tiers.fetching.stage import Stage
 
 
 def llm_stage(
-    parts: Parts, *, research: bool = True, budget: str = "llm", usd_a_day: float | None = None
+    parts: Parts,
+    *,
+    research: bool = True,
+    budget: str = "llm",
+    usd_a_day: float | None = None,
+    shows_prices: bool = False,
+    briefing: Callable[[Case], Sequence[str]] = lambda case: (),
 ) -> Stage | None:
     """`None` if no model may be asked. `budget` names the daily allowance that pays."""
     settings = parts.settings
@@ -30,6 +37,8 @@ def llm_stage(
         vendors=found if research and not settings.llm_fixed_context else Vendors(found.models),
         sharing=Sharing(shelf),
         challenges=settings.llm == "always",
+        shows_prices=shows_prices,
+        briefing=briefing,
     )
 
 

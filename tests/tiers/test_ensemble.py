@@ -12,6 +12,7 @@ from core.evidence import Evidence
 from core.market import Quote
 from core.panel import Answer, Finding, Grade, Panel, Revision
 from core.parameters import DEFAULT, PUBLISHED
+from core.pooling import Horizon
 from core.table import NO_TABLE, Table
 from tests.tiers.test_chain import PLAIN, QUESTION, liquid, listing
 from tiers.case import open_case
@@ -117,7 +118,18 @@ def test_a_site_that_the_asker_supplied_is_no_witness_even_if_search_finds_it():
 def test_members_who_are_all_fooled_cannot_take_a_liquid_price_past_the_rail(price, p, parameters):
     fooled = panel(p, p, p, grade=Grade.DECISIVE, findings=reports("request"), challenges=True)
     moved = yes(fooled, quote=liquid(price), parameters=parameters) - price
-    assert abs(moved) <= parameters.guardrail.gap
+    assert abs(moved) <= parameters.guardrail.gap + 1e-9
+
+
+@given(st.lists(st.floats(0.1, 1), min_size=3, max_size=6), st.sampled_from([1.0, 20.0]))
+def test_nor_can_they_in_a_field_or_with_learned_trust(sizes, trust):
+    prices = {label: size / sum(sizes) for label, size in zip("ABCDEF", sizes, strict=False)}
+    event, view = Event("Who will win?", tuple(prices)), (1.0,) + (0.0,) * (len(sizes) - 1)
+    book = listing(event, {label: liquid(p) for label, p in prices.items()}, exclusive=True)
+    evidence = Evidence(kalshi=book, asked_at=NOW, panel=panel(view, view, challenges=True))
+    table = Table(trusts={"llm": {Horizon.LONGER: trust}})
+    moved = decide(event, evidence, DEFAULT, table).probabilities[0] - prices["A"]
+    assert 0 < moved <= DEFAULT.guardrail.gap + 1e-9
 
 
 def test_the_weight_follows_the_book_the_mode_and_the_time_left():

@@ -16,6 +16,7 @@ from tiers.ensemble.confidence import (
     widest_gap,
 )
 from tiers.ensemble.grading import earned_grade
+from tiers.ensemble.leash import leashed
 from tiers.weighing import open_prices, weigh_in
 from tiers.wording import largest_move
 
@@ -40,6 +41,8 @@ def ensemble(case: Case, before: Estimates) -> Move | None:
     opinion = Opinion("llm", view, open_prices(before), weights, members)
     estimates = tuple(Estimate(clamp(p), sigma_at(p, sigma)) for p in _corrected(case, view))
     after = weigh_in(case, "llm", before, estimates, weights)
+    if grade is not Grade.DECISIVE:
+        after = leashed(case, before, after)
     return Move(after, _note(panel, grade, view, before, after), f"llm-{grade}", opinion)
 
 

@@ -54,7 +54,7 @@ class PanelStage:
         prices = before if self.shows_prices else ()
         question = pose(case, as_of or now, prices=prices, briefing=self.briefing(case))
         askers = [model.model for model in models], [searcher.name for searcher in searchers]
-        key = question.digest(sorted(event.outcomes), as_of, askers, __version__)
+        key = question.digest(sorted(event.outcomes), as_of or now.date(), askers, __version__)
         sitting = Sitting(question, models, searchers, case.parameters, plan)
         result, cost = await self.sharing.get(
             key, sitting, event.outcomes, keep_s=_KEEP_S[case.horizon], by=by
