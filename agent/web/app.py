@@ -9,7 +9,7 @@ from fastapi import FastAPI, Request, Response
 from starlette.exceptions import HTTPException
 
 from agent.settings import Settings
-from agent.web import forecasts, schemas, status
+from agent.web import chat, forecasts, schemas, status
 from agent.web.auth import Guard
 from agent.web.observer import Observer
 from agent.web.responses import Refused, refuse
@@ -17,7 +17,7 @@ from agent.wiring import open_engine
 from core.errors import InvalidInput
 from core.version import __version__
 
-_ROUTERS = (forecasts.router, status.router)
+_ROUTERS = (forecasts.router, chat.router, status.router)
 
 
 class _App(FastAPI):

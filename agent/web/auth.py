@@ -12,7 +12,8 @@ from agent.settings import Settings
 from agent.web.responses import Refused, refuse
 
 _OPEN_PATHS = frozenset({"/health"})
-_FORECAST_PATHS = frozenset({"/predict", "/predict/batch"})
+_CHAT_PATHS = ("/chat/completions", "/v1/chat/completions", "/models", "/v1/models")
+_FORECAST_PATHS = frozenset({"/predict", "/predict/batch", *_CHAT_PATHS})
 _LOOPBACK_HOST = re.compile(r"(localhost|127(\.\d{1,3}){3}|\[::1\])(:\d+)?", re.IGNORECASE)
 
 

@@ -1,0 +1,47 @@
+"""The routes that an OpenAI client calls, with or without `/v1` in its base URL."""
+
+from fastapi import APIRouter, Request, Response
+
+from agent.web.body import read_body
+from agent.web.chat import protocol
+from agent.web.forecasts import _forecast, _seconds_left
+from agent.web.responses import Refused, json_response
+from core.errors import InvalidInput
+
+_EXAMPLE = {"model": protocol.MODEL, "messages": [{"role": "user", "content": "Will it rain?"}]}
+_DESCRIBED = {
+    "requestBody": {
+        "required": True,
+        "content": {"application/json": {"schema": {"type": "object"}, "example": _EXAMPLE}},
+    }
+}
+
+router = APIRouter(tags=["chat"])
+
+
+@router.post("/chat/completions", openapi_extra=_DESCRIBED)
+@router.post("/v1/chat/completions", include_in_schema=False)
+async def chat_completions(request: Request) -> Response:
+    """Forecast from Prophet Arena's prompt, an event as JSON or a plain question."""
+    try:
+        chat = await read_body(request, protocol.read_chat, seconds=_seconds_left(request))
+    except InvalidInput as error:
+        request.state.log["field"] = error.field
+        status = error.status if isinstance(error, Refused) else 400
+        return json_response(protocol.error_body(error), status)
+    forecast = await _forecast(request, chat.event)
+    request.state.log.update(
+        id=forecast.id,
+        path=forecast.decision.path,
+        degraded=[f"{failure.source}: {failure.reason}" for failure in forecast.degraded],
+    )
+    if chat.streams:
+        return Response(protocol.event_stream(chat, forecast), media_type="text/event-stream")
+    return json_response(protocol.completion(chat, forecast))
+
+
+@router.get("/models")
+@router.get("/v1/models", include_in_schema=False)
+async def models() -> Response:
+    """The one model. A completion may name any other and gets the same answer."""
+    return json_response(protocol.MODELS)
