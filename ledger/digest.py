@@ -8,6 +8,7 @@ from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime
 from hashlib import blake2b
 from typing import cast
+from unicodedata import normalize
 
 from msgspec import Struct, msgpack
 
@@ -93,9 +94,15 @@ def outcome_keys(event: Event) -> list[float]:
     labels: Sequence[str] = event.outcomes
     if is_yes_no(labels):
         labels = [label.strip().capitalize() for label in labels]
-    stem = f"{event.key.upper()}\0{market}\0"
-    hashes = (blake2b((stem + label).encode(), digest_size=8).digest() for label in labels)
-    return [float(int.from_bytes(hashed) >> 11) for hashed in hashes]
+    # Unnamed, `event.key` would hang on how the title is typed.
+    is_named = event.event_ticker or event.market_ticker or event.event_id
+    name = event.key.upper() if is_named else event.close_time and event.close_time.timestamp()
+    stem = _hashed(f"{name}\0{market}")
+    return [float(int.from_bytes(_hashed(label, stem)) >> 11) for label in labels]
+
+
+def _hashed(text: str, stem: bytes = b"") -> bytes:
+    return blake2b(stem + normalize("NFC", text).encode(errors="replace"), digest_size=8).digest()
 
 
 def legs(listing: Listing | None) -> tuple[Leg | None, ...]:

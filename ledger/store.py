@@ -4,7 +4,7 @@ import logging
 import secrets
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
@@ -97,9 +97,13 @@ class Ledger:
 
     def history(self) -> History:
         """Every forecast with an outcome decided after it, in the columns that fitting reads."""
-        by_id = {row.id: row.entry for row in self._digested("entries", OpenEntry)}
-        entries = [entry for entry in by_id.values() if entry is not None]
-        del by_id
+        with opened(self.file) as connection:
+            has_copies = connection.execute("SELECT 1 FROM copies").fetchone()
+        rows: Iterable[OpenEntry] = self._digested("entries", OpenEntry)
+        if has_copies:  # A forecast may then be here as made, as loose and as folded.
+            rows = {row.id: row for row in rows}.values()
+        entries = [row.entry for row in rows if row.entry is not None]
+        del rows
         return self.outcomes().history(entries)
 
     def outcomes(self) -> "Outcomes":

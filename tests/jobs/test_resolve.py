@@ -140,3 +140,10 @@ async def test_history_teaches_only_when_asked_as_of_its_time(world, as_of, coun
     await world.ledger.record(asked("a", question))
     resolve_from(world.ledger, [Answer(question, Resolution({"Yes": True}))], now=NOW)
     assert world.ledger.history().known_at.tolist() == counted * [1748822400]  # 2025-06-02
+
+
+async def test_a_question_is_the_same_however_it_is_typed(world):
+    await world.ledger.record(asked("a", Event("Will the caf\u00e9 open?")))
+    retyped = Event("will the  cafe\u0301 open?", ("no", "yes"))
+    resolve_from(world.ledger, [Answer(retyped, Resolution({"no": True}))], now=NOW)
+    assert world.ledger.history().y.tolist() == [0]

@@ -83,7 +83,8 @@ def test_with_the_bucket_hanging_answers_come_degraded_and_are_sent_later(gcs, t
         reply = server.post("/predict", question(1)).json()
         assert 'moorline_uploads_total{result="failed"} 1' in server.get("/metrics").text
         kill(server)
-    assert Ledger(server.home).get(reply["id"]).decision.probabilities[0] == reply["p_yes"]
+    # The engine's words: the deadline ended the wait, and not the mirror's longer patience.
+    assert "ledger: timed out" in [step["note"] for step in reply["trace"]]
     assert reply["degraded"] == ["ledger"]
     job(tmp_path, gcs.env, "resolve")
     assert Archive(gcs.bucket(), print).find(reply["id"])
