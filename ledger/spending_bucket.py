@@ -35,9 +35,9 @@ class SharedTotal:
         self._total = 0
 
     def read(self) -> int:
-        newer = self._bucket.names(self._prefix, start=self._name(self._number + 1))
-        if newer:
-            number = newer[-1].removeprefix(self._prefix)
+        newest = max(self._bucket.names(self._prefix), default="")
+        if newest > self._name(self._number):
+            number = newest.removeprefix(self._prefix)
             if not number.isdecimal():
                 raise LedgerError("the bucket holds a stray object among the day's spending")
             self._total, self._number = self._entry(int(number)).micro_usd, int(number)

@@ -76,6 +76,9 @@ class MeteredModel(_Metered):
         max_tokens: int,
         tab: Tab,
     ) -> Completion:
+        if self.name == "compatible":
+            # llama.cpp and its like enforce a schema but never show it to the model.
+            system += f"\nAnswer in JSON of this schema: {msgspec.json.encode(schema).decode()}"
         job = Ask(system, prompt, dict(schema), effort, max_tokens)
         most = Ceiling(_most_tokens(system, prompt, job.schema), max_tokens)
         reply, usd = await self._call(job, most, tab)

@@ -86,6 +86,16 @@ _lock = threading.Lock()
 _current: SdkProcess | None = None
 
 
+def _forget() -> None:
+    """A fork inherits the pipes, but not the threads that serve them."""
+    global _lock, _current
+    _lock, _current = threading.Lock(), None
+
+
+if sys.platform != "win32":
+    os.register_at_fork(after_in_child=_forget)
+
+
 def sdk_process() -> SdkProcess:
     global _current
     with _lock:

@@ -41,7 +41,9 @@ async def test_an_answer_comes_with_its_model_and_cost(hire, fakes, name):
     model, tab = hire()[0][name], Tab()
     answer = await ask(model, tab, "Pleuvra-t-il à 東京?")
     (call,) = fakes.calls
-    assert (call.system, call.prompt, call.schema) == ("Be brief.", "Pleuvra-t-il à 東京?", SCHEMA)
+    assert (call.prompt, call.schema) == ("Pleuvra-t-il à 東京?", SCHEMA)
+    assert call.system.startswith("Be brief.")
+    assert ('"required":["p"]' in call.system) == (name == "compatible")
     assert "1000" in json.dumps(call.body)
     assert (json.loads(answer.text), answer.model) == ({"p": 0.7}, model.model)
     assert answer.cost_usd == approx(COSTS[name]) == tab.usd

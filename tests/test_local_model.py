@@ -1,0 +1,87 @@
+"""The whole chain against a real model under llama.cpp. docs/vendors.md says how to opt in."""
+
+import copy
+import json
+import os
+import socket
+import subprocess
+from urllib.request import urlopen
+
+import pytest
+import stamina
+
+from agent.request import read_event
+from agent.settings import load_settings
+from agent.wiring import open_engine
+from sources.llm.metered import MeteredModel
+
+SERVER, MODEL = os.environ.get("LLAMA_SERVER"), os.environ.get("LLAMA_MODEL")
+pytestmark = pytest.mark.skipif(not (SERVER and MODEL), reason="needs LLAMA_SERVER and LLAMA_MODEL")
+
+EVENTS = [
+    {"title": "Will the harbour bridge reopen before July?"},
+    {"title": "Will the council approve the new tram line this year?"},
+    {"title": "Who will be elected mayor of Avon?", "outcomes": ["Ash", "Birch", "Cedar"]},
+    {"title": "Which city will host the next summit?", "outcomes": ["Oslo", "Lima"]},
+]
+
+
+@pytest.fixture(scope="module")
+def llama():
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        port = probe.getsockname()[1]
+    options = f"--host 127.0.0.1 --port {port} -c 8192 -t 1 -np 1 --jinja --seed 1"
+    command, url = [SERVER, "-m", MODEL, *options.split()], f"http://127.0.0.1:{port}"
+    with subprocess.Popen(command, stderr=subprocess.DEVNULL) as process:
+        try:
+            for attempt in stamina.retry_context(on=OSError, attempts=None, timeout=60):
+                with attempt:
+                    urlopen(f"{url}/health").close()
+            yield f"{url}/v1"
+        finally:
+            process.kill()
+
+
+@pytest.fixture(autouse=True)
+def narrowed(monkeypatch):
+    """A model this small rambles until it times out, unless the schema holds it to the labels."""
+    ask = MeteredModel.ask
+
+    def narrowly(self, system, prompt, *, schema, **options):
+        fields = (schema := copy.deepcopy(schema))["properties"]
+        for field in fields.values():
+            field |= {"maxItems": 2} if "items" in field else {}
+            if (part := field.get("items", field)).get("type") == "string":
+                part["maxLength"] = 60
+        labels = json.loads(prompt)["question"]["outcomes"]
+        fields["probabilities"] |= {"minItems": len(labels), "maxItems": len(labels)}
+        fields["probabilities"]["items"]["properties"]["outcome"] = {"enum": labels}
+        return ask(self, system, prompt, schema=schema, **options)
+
+    monkeypatch.setattr(MeteredModel, "ask", narrowly)
+
+
+async def test_a_real_model_is_used_or_else_named_as_degraded(llama):
+    """Its numbers are noise, so only their form is checked."""
+    settings = load_settings(
+        sources="compatible",
+        compatible_url=llama,
+        compatible_model="local",
+        compatible_usd_per_mtok=1,
+        deadline_s=120,
+    )
+    used = 0
+    async with open_engine(settings) as engine:
+        for event in EVENTS:
+            forecast = await engine.forecast(read_event(event))
+            decision, evidence = forecast.decision, forecast.evidence
+            said = [answer.probabilities for answer in evidence.panel.answers]
+            print(json.dumps(event), said, decision.path, decision.probabilities, forecast.degraded)
+            assert all(0.01 < p < 0.99 for p in decision.probabilities)
+            assert evidence.cost_usd > 0
+            if said:
+                used += 1
+                assert decision.path.endswith("llm-speculative")  # There was nothing to cite.
+            else:
+                assert [failure.source for failure in forecast.degraded] == ["compatible"]
+    assert used
