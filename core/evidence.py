@@ -4,7 +4,9 @@ from datetime import datetime
 
 from msgspec import Struct
 
+from core.facts import AnyFact
 from core.market import Listing
+from core.panel import Panel
 
 
 class Failure(Struct, frozen=True):
@@ -19,4 +21,6 @@ class Evidence(Struct, frozen=True, omit_defaults=True):
     polymarket: Listing | None = None
     failures: tuple[Failure, ...] = ()
     asked_at: datetime | None = None
+    facts: tuple[AnyFact, ...] = ()
+    panel: Panel | None = None
     cost_usd: float = 0.0

@@ -22,7 +22,7 @@ def shared():
 def isolated(monkeypatch, tmp_path):
     """Keep the developer's settings, keys and ledger out of every test, and stay offline."""
     for name in list(os.environ):
-        if name.startswith("MOORLINE_") or name.endswith("_API_KEY"):
+        if name.startswith("MOORLINE_") or name.endswith(("_API_KEY", "_BASE_URL", "_SECRET")):
             monkeypatch.delenv(name)
     monkeypatch.setenv("MOORLINE_HOME", str(tmp_path / "home"))
     monkeypatch.setenv("MOORLINE_SOURCES", "none")

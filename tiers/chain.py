@@ -11,11 +11,14 @@ from core.table import NO_TABLE, Table
 from tiers.anchor import tail_anchor
 from tiers.base_rate import base_rate
 from tiers.book import book
-from tiers.case import Case, Tier, open_case
+from tiers.calibration import calibration
+from tiers.case import Case, Move, Tier, open_case
 from tiers.coherence import coherence
+from tiers.ensemble import ensemble
 from tiers.guardrail import guardrail
 from tiers.long_shots import long_shots
 from tiers.polymarket import polymarket
+from tiers.priors import priors
 from tiers.quote import quote
 from tiers.rationale import rationale
 from tiers.shrinkage import shrinkage
@@ -27,6 +30,8 @@ TIERS: dict[str, Tier] = {
     "polymarket": polymarket,
     "shrinkage": shrinkage,
     "long-shots": long_shots,
+    "priors": priors,
+    "ensemble": ensemble,
     "guardrail": guardrail,
     "base-rate": base_rate,
     "coherence": coherence,
@@ -49,26 +54,31 @@ def estimates_before(stop: str, case: Case) -> Estimates:
 
 
 def decide_case(case: Case) -> Decision:
-    event = case.event
-    estimates: Estimates = (None,) * len(event.outcomes)
-    path, trace, opinions = "", [], []
+    estimates: Estimates = (None,) * len(case.event.outcomes)
+    moves: dict[str, Move] = {}
+    path = ""
     for name, tier in TIERS.items():
         if move := tier(case, estimates):
-            estimates, path = move.estimates, move.path or path
-            trace.append(Step(name, move.note, tuple([e.p if e else None for e in estimates])))
-            opinions += [move.opinion] if move.opinion else []
-    probabilities = tuple(estimate.p for estimate in estimates if estimate)
+            moves[name], estimates, path = move, move.estimates, move.path or path
+    path = f"multi-outcome-{path}" if len(estimates) > 2 else path
+    probabilities = uncalibrated = tuple(e.p for e in estimates if e)
+    if move := calibration(case, estimates, path):
+        moves["calibration"], probabilities = move, tuple(e.p for e in move.estimates if e)
+    trace = tuple(
+        Step(name, move.note, tuple([e.p if e else None for e in move.estimates]))
+        for name, move in moves.items()
+    )
     return Decision(
         probabilities=probabilities,
-        uncalibrated=probabilities,
-        sigmas=tuple(estimate.sigma for estimate in estimates if estimate),
+        uncalibrated=uncalibrated,
+        sigmas=tuple(e.sigma for e in estimates if e),
         market=_market_prices(case),
         shape=case.shape,
-        path=f"multi-outcome-{path}" if len(event.outcomes) > 2 else path,
+        path=path,
         rationale=rationale(case, probabilities, trace),
-        trace=tuple(trace),
+        trace=trace,
         horizon=case.horizon,
-        opinions=tuple(opinions),
+        opinions=tuple(move.opinion for move in moves.values() if move.opinion),
     )
 
 

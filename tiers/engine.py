@@ -67,14 +67,16 @@ class Engine:
         case = open_case(event, evidence, self.parameters, table)
         for stage in self.stages:
             failures = list(case.evidence.failures)
-            more = await attempt(stage.name, stage.gather(case, by=by), cut_off, failures)
+            # A stage cuts its own waits short, and so keeps what it has already gathered.
+            gathering = stage.gather(case, by=by)
+            more = await attempt(stage.name, gathering, cut_off, failures, essential=True)
             case = replace(case, evidence=more or replace(case.evidence, failures=tuple(failures)))
         return case
 
     async def _stored(self, forecast: Forecast, *, by: float) -> Forecast:
         failures: list[Failure] = []
         if self.recorder is not None:
-            await attempt("ledger", self.recorder.record(forecast), by, failures)
+            await attempt("ledger", self.recorder.record(forecast), by, failures, essential=True)
         return replace(forecast, degraded=(*forecast.degraded, *failures)) if failures else forecast
 
 

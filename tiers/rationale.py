@@ -11,7 +11,7 @@ from tiers.wording import percent
 _LEADERS = 3
 _WORTH_TELLING = 0.005
 # Tiers that only adjust are left to the trace unless they moved something visibly.
-_ADJUSTMENTS = frozenset({"book", "shrinkage", "long-shots", "coherence"})
+_ADJUSTMENTS = frozenset({"book", "shrinkage", "long-shots", "coherence", "calibration"})
 
 
 def rationale(case: Case, probabilities: Sequence[float], trace: Sequence[Step]) -> str:

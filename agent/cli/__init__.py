@@ -6,12 +6,18 @@ from typing import Annotated
 
 import typer
 
+from agent.cli.arena import arena
 from agent.cli.backtest import backtest
+from agent.cli.doctor import doctor
 from agent.cli.explain import explain
+from agent.cli.export import export
 from agent.cli.fit import fit
 from agent.cli.predict import predict
+from agent.cli.refit import refit
+from agent.cli.resolve import resolve
 from agent.cli.serve import serve
 from agent.cli.terminal import complain
+from agent.cli.trade import trade
 from core.errors import MoorlineError
 from core.version import __version__
 
@@ -22,8 +28,9 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for command in (predict, explain, backtest, fit, serve):
+for command in (predict, explain, serve, backtest, resolve, refit, fit, export, trade, doctor):
     app.command()(command)
+app.add_typer(arena, name="arena")
 
 
 def _show_version(asked: bool) -> None:

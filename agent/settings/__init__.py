@@ -16,25 +16,46 @@ from pydantic import (
 )
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
+from agent.settings.analogues import AnalogueSettings
+from agent.settings.arena import ArenaSettings
+from agent.settings.export import ExportSettings
+from agent.settings.keys import SourceKeys
+from agent.settings.llm import VENDORS, LlmSettings
 from agent.settings.parameter_file import load_parameters
+from agent.settings.storage import StorageSettings
+from agent.settings.trading import TradingSettings
 from core.errors import InvalidInput
 from core.parameters import DEFAULT, PUBLISHED, Parameters
 
 # Naming a source here gives it MOORLINE_<NAME>_URL, MOORLINE_<NAME>_RPS and a place in
 # MOORLINE_SOURCES.
-SOURCES = ("kalshi", "polymarket")
+WEB_SOURCES = (
+    *("kalshi", "polymarket", "manifold"),
+    *("nws", "yahoo", "coingecko", "espn", "odds", "fred"),
+    *("tavily", "edgar", "tmdb", "reddit", "samples"),
+)
+SOURCES = (*WEB_SOURCES, *VENDORS)
 
 _PREFIX = "MOORLINE_"
 _Positive = Annotated[float, Field(gt=0, allow_inf_nan=False)]
 _source_fields: dict[str, Any] = {
     f"{source}_{name}": (kind | None, None)
-    for source in SOURCES
+    for source in WEB_SOURCES
     for name, kind in (("url", HttpUrl), ("rps", _Positive))
 }
 _PerSource = create_model("_PerSource", __base__=BaseSettings, **_source_fields)
 
 
-class Settings(_PerSource):  # type: ignore[valid-type, misc]
+class Settings(
+    AnalogueSettings,
+    ArenaSettings,
+    ExportSettings,
+    LlmSettings,
+    SourceKeys,
+    StorageSettings,
+    TradingSettings,
+    _PerSource,  # type: ignore[valid-type, misc]
+):
     """Each field is the variable `MOORLINE_<FIELD>`. An empty variable counts as unset."""
 
     model_config = SettingsConfigDict(
@@ -129,7 +150,8 @@ def load_settings(**overrides: Any) -> Settings:
         settings = Settings(**overrides)
     except ValidationError as error:
         first = error.errors(include_input=False)[0]
-        variable = f"{_PREFIX}{first['loc'][0]}".upper()
+        name = str(first["loc"][0])  # In capitals if it is a vendor's own variable.
+        variable = name if name.isupper() else f"{_PREFIX}{name}".upper()
         raise InvalidInput(variable, first["msg"].removeprefix("Value error, ")) from None
     except UnicodeDecodeError:
         raise InvalidInput(".env", "is not UTF-8 text; save it as UTF-8") from None

@@ -28,8 +28,8 @@ router = APIRouter(tags=["forecast"])
 @router.post("/predict/", include_in_schema=False)
 async def predict(request: Request) -> Response:
     """Forecast one event. A valid request gets a 200 within the deadline, whatever fails."""
-    event = await read_body(request, read_event, seconds=_seconds_left(request))
-    forecast = await _forecast(request, event)
+    event = await read_body(request, read_event, seconds=seconds_left(request))
+    forecast = await answer(request, event)
     request.state.log.update(
         id=forecast.id,
         path=forecast.decision.path,
@@ -42,14 +42,14 @@ async def predict(request: Request) -> Response:
 @router.post("/predict/batch/", include_in_schema=False)
 async def predict_batch(request: Request) -> Response:
     """Forecast many events under one deadline. An unreadable event gets an error in its place."""
-    items = await read_body(request, _read_batch, seconds=_seconds_left(request))
+    items = await read_body(request, _read_batch, seconds=seconds_left(request))
     events = [item for item in items if isinstance(item, Event)]
     request.state.log.update(events=len(events), refused=len(items) - len(events))
 
     # Events start one at a time and are due one after another. When a source hangs they then
     # give up in turn, not in one burst that would stall the server and overrun the deadline.
     work_behind = sum(map(_work, events))
-    squeeze = min(1.0, _seconds_left(request) / 2 / work_behind) if events else 1.0
+    squeeze = min(1.0, seconds_left(request) / 2 / work_behind) if events else 1.0
     tasks = []
     async with asyncio.TaskGroup() as group:
         for event in events:
@@ -89,13 +89,13 @@ def _work(event: Event) -> float:
     return _SECONDS_AN_EVENT + _SECONDS_AN_OUTCOME * _size(event)
 
 
-def _seconds_left(request: Request) -> float:
+def seconds_left(request: Request) -> float:
     state = request.state
     return max(0.0, float(state.arrived + state.deadline_s - time.monotonic()))
 
 
-async def _forecast(request: Request, event: Event, *, early: float = 0.0) -> Forecast:
-    seconds = _seconds_left(request)
+async def answer(request: Request, event: Event, *, early: float = 0.0) -> Forecast:
+    seconds = seconds_left(request)
     forecast: Forecast = await request.state.engine.forecast(
         event, seconds=max(seconds - early, seconds / 2)
     )
@@ -104,4 +104,4 @@ async def _forecast(request: Request, event: Event, *, early: float = 0.0) -> Fo
 
 
 async def _encoded(request: Request, event: Event, *, early: float) -> Raw:
-    return Raw(json.encode(reply(await _forecast(request, event, early=early))))
+    return Raw(json.encode(reply(await answer(request, event, early=early))))

@@ -4,8 +4,10 @@ from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager
 
 from agent.settings import Settings
+from agent.wiring.llm import llm_stage
 from agent.wiring.markets import markets
 from agent.wiring.parts import Parts
+from agent.wiring.priors import facts_stage
 from agent.wiring.storage import recorder, tables
 from tiers.engine import Engine
 
@@ -28,6 +30,9 @@ async def build_engine(parts: Parts, *, record: bool = True) -> Engine:
         parameters=parts.settings.parameter_set(),
         deadline_s=parts.settings.deadline_s,
         markets=markets(parts),
+        stages=[
+            stage for stage in (facts_stage(parts, reads_ledger=record), llm_stage(parts)) if stage
+        ],
         tables=await tables(parts) if record else None,
         recorder=await recorder(parts) if record else None,
     )

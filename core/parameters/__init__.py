@@ -1,9 +1,11 @@
 """Every tunable number, in one typed object, and the two named sets of them."""
 
 from hashlib import blake2b
+from typing import TypeVar
 
 import msgspec
 
+from core.parameters.llm import PUBLISHED_LLM, LlmParameters
 from core.parameters.market import (
     AnchorParameters,
     BaseRateParameters,
@@ -14,6 +16,9 @@ from core.parameters.market import (
     QuoteParameters,
     ShrinkageParameters,
 )
+from core.parameters.priors import PriorParameters
+
+G = TypeVar("G", bound=Group)
 
 
 class Parameters(Group, frozen=True):
@@ -23,6 +28,8 @@ class Parameters(Group, frozen=True):
     anchor: AnchorParameters = AnchorParameters()
     polymarket: PolymarketParameters = PolymarketParameters()
     shrinkage: ShrinkageParameters = ShrinkageParameters()
+    priors: PriorParameters = PriorParameters()
+    llm: LlmParameters = LlmParameters()
     guardrail: GuardrailParameters = GuardrailParameters()
     base_rate: BaseRateParameters = BaseRateParameters()
 
@@ -35,10 +42,14 @@ class Parameters(Group, frozen=True):
         """A copy with some numbers replaced, each named like `shrinkage.slope`."""
         result = self
         for name, value in values.items():
-            group, field = name.split(".")
-            numbers = msgspec.structs.replace(getattr(result, group), **{field: value})
-            result = msgspec.structs.replace(result, **{group: numbers})
+            result = _with(result, name, value)
         return result
+
+
+def _with(group: G, name: str, value: float) -> G:
+    field, _, rest = name.partition(".")
+    inner = _with(getattr(group, field), rest, value) if rest else value
+    return msgspec.structs.replace(group, **{field: inner})
 
 
 DEFAULT = Parameters()
@@ -52,5 +63,7 @@ PUBLISHED = Parameters(
     shrinkage=ShrinkageParameters(
         least=0.02, most=0.30, halfway_sigma=0.08, toward_base_rate=False, slope=1.0
     ),
+    priors=PriorParameters(doubt_sigma=1.0),
+    llm=PUBLISHED_LLM,
     base_rate=BaseRateParameters(coverage=1.0, independent=0.5, ladder_fan=0.0),
 )

@@ -2,7 +2,7 @@ from pathlib import Path
 
 import pytest
 
-from agent.settings import SOURCES, load_settings
+from agent.settings import SOURCES, WEB_SOURCES, load_settings
 from core.errors import InvalidInput
 
 
@@ -10,7 +10,8 @@ def test_defaults_use_every_source_at_its_own_address(monkeypatch):
     monkeypatch.delenv("MOORLINE_SOURCES")
     monkeypatch.setenv("MOORLINE_TOKEN", " ")
     settings = load_settings()
-    assert all(settings.uses(name) and settings.url(name) is None for name in SOURCES)
+    assert all(map(settings.uses, SOURCES))
+    assert not any(map(settings.url, WEB_SOURCES))
     assert (settings.token, settings.deadline_s, settings.dns) == (None, 25, [])
 
 

@@ -8,6 +8,7 @@ from typing import Protocol, TypeVar
 from core.errors import LedgerError, SourceError
 from core.evidence import Evidence, Failure
 from tiers.case import Case
+from tiers.fetching.curfew import CURFEW
 
 T = TypeVar("T")
 
@@ -21,10 +22,15 @@ class Stage(Protocol):
         """The case's evidence, with more added if it leaves doubt. `by` is a loop time."""
 
 
-async def attempt(name: str, call: Awaitable[T], by: float, failures: list[Failure]) -> T | None:
-    """The call's result by the time `by`, or `None` with the reason added to `failures`."""
+async def attempt(
+    name: str, call: Awaitable[T], by: float, failures: list[Failure], *, essential: bool = False
+) -> T | None:
+    """The call's result by the time `by`, or `None` with the reason added to `failures`.
+
+    An `essential` call keeps its time when the process is stopping.
+    """
     try:
-        async with asyncio.timeout_at(by):
+        async with asyncio.timeout_at(by) if essential else CURFEW.timeout_at(by):
             return await call
     except TimeoutError:
         reason = "timed out"

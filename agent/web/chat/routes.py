@@ -4,7 +4,7 @@ from fastapi import APIRouter, Request, Response
 
 from agent.web.body import read_body
 from agent.web.chat import protocol
-from agent.web.forecasts import _forecast, _seconds_left
+from agent.web.forecasts import answer, seconds_left
 from agent.web.responses import Refused, json_response
 from core.errors import InvalidInput
 
@@ -24,12 +24,12 @@ router = APIRouter(tags=["chat"])
 async def chat_completions(request: Request) -> Response:
     """Forecast from Prophet Arena's prompt, an event as JSON or a plain question."""
     try:
-        chat = await read_body(request, protocol.read_chat, seconds=_seconds_left(request))
+        chat = await read_body(request, protocol.read_chat, seconds=seconds_left(request))
     except InvalidInput as error:
         request.state.log["field"] = error.field
         status = error.status if isinstance(error, Refused) else 400
         return json_response(protocol.error_body(error), status)
-    forecast = await _forecast(request, chat.event)
+    forecast = await answer(request, chat.event)
     request.state.log.update(
         id=forecast.id,
         path=forecast.decision.path,
