@@ -8,8 +8,8 @@ import pickle
 import sys
 import threading
 import warnings
-from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
+from functools import cache
 from importlib import import_module
 from typing import IO, Any
 
@@ -31,9 +31,6 @@ class Worker:
     def __init__(self, replies: IO[bytes]) -> None:
         self._replies = replies
         self._running: dict[int, asyncio.Task[None]] = {}
-        self._clients: dict[Endpoint, Future[Client]] = {}
-        # So that a search can start while the other vendors' SDKs are still loading.
-        self._loader = ThreadPoolExecutor(1)
 
     def receive(self, number: int, endpoint: Endpoint, job: Job | None) -> None:
         """No job means that the caller has given up on that number."""
@@ -53,9 +50,7 @@ class Worker:
             self._replies.flush()
 
     async def _do(self, endpoint: Endpoint, job: Job) -> Reply:
-        if endpoint not in self._clients:
-            self._clients[endpoint] = self._loader.submit(_load, endpoint)
-        client: Any = await asyncio.shield(asyncio.wrap_future(self._clients[endpoint]))
+        client: Any = _client(endpoint)
         if isinstance(job, Ceiling):
             return Reply(usd=prices.ceiling(endpoint, job))
         if isinstance(job, Check):
@@ -64,7 +59,9 @@ class Worker:
         return prices.priced(endpoint, *answer)
 
 
-def _load(endpoint: Endpoint) -> Client:
+@cache
+def _client(endpoint: Endpoint) -> Client:
+    """Blocks on purpose: a call made while another SDK loads can meet a half-imported module."""
     # Imported objects live for ever, so searching them for garbage is time lost.
     gc.disable()
     try:
