@@ -1,6 +1,10 @@
 """What a venue charges for a trade."""
 
+from math import ceil
+
 from msgspec import Struct
+
+_STANDARD_RATE = 0.07
 
 
 class FeeTerms(Struct, frozen=True, omit_defaults=True):
@@ -12,3 +16,16 @@ class FeeTerms(Struct, frozen=True, omit_defaults=True):
     multiplier: float = 1.0
     maker_share: float = 0.0
     is_flat: bool = False
+
+
+FREE = FeeTerms(multiplier=0.0)
+
+
+def fee_a_share(terms: FeeTerms, price: float) -> float:
+    """A taker's fee before rounding: 0.07 x multiplier x p (1 - p). Not for flat terms."""
+    return _STANDARD_RATE * terms.multiplier * price * (1 - price)
+
+
+def taker_fee(terms: FeeTerms, shares: float, price: float) -> float:
+    """The fee on one order, rounded up to the cent."""
+    return ceil(round(100 * shares * fee_a_share(terms, price), 6)) / 100

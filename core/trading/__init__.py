@@ -1,0 +1,1 @@
+"""The types that the trading strategy, its venues and its store share."""

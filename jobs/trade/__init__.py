@@ -1,0 +1,1 @@
+"""Paper trading: one loop, and the venues it can drive."""

@@ -1,0 +1,1 @@
+"""The trading strategy and its accounts. Pure: no clock, no network and no files."""
