@@ -80,11 +80,12 @@ async def test_giving_up_costs_nothing_before_the_call_and_everything_during_it(
         assert (await budget.by_day(), tab.usd) == (charged, sum(charged.values()))
 
 
-async def test_an_overrun_is_charged_in_full_and_counted(bucket, open_budget):
-    budget = open_budget(bucket=bucket, name="overrun")
+async def test_an_overrun_is_charged_in_full_and_counted(bucket, open_budget, tmp_path):
+    budget = DailyBudget("overrun", 1.0, tmp_path, bucket, today=lambda: DAY)
     assert await spend(budget, 0.5, 1.2) == 1.2
     assert await spend(budget, 0.01) == 0
-    assert await budget.by_day(2) == {DAY: 1.2}
+    await budget.close()
+    assert await open_budget(bucket=bucket, name="overrun").by_day(2) == {DAY: 1.2}
     labels = {"budget": "overrun", "source": "vendor"}
     sample = REGISTRY.get_sample_value
     assert sample("moorline_spent_usd_total", labels) == 1.2
