@@ -1,0 +1,1 @@
+"""Prophet Arena's platform, through its SDK. Needs the `arena` extra."""

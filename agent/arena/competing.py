@@ -1,0 +1,122 @@
+"""`moorline arena run` and `resolve`, once their options are read."""
+
+import asyncio
+import signal
+import sys
+from contextlib import closing, suppress
+from datetime import UTC, datetime
+from typing import TYPE_CHECKING
+
+from agent.arena.account import agent_name, open_client, track_of
+from agent.arena.platform import SdkPlatform
+from agent.cli.terminal import complain, counted, percent, plain
+from agent.settings import Settings
+from agent.wiring import open_parts
+from agent.wiring.arena import engines
+from agent.wiring.parts import Parts
+from core.errors import LedgerError
+from core.forecast import Forecast
+from jobs.arena.answers import Step, chances
+from jobs.arena.platform import Platform, Window
+from jobs.arena.runner import Runner
+
+if TYPE_CHECKING:
+    from jobs.resolve import Report
+
+_COLLECT_EVERY_S = 3600.0
+_OUTCOMES_SHOWN = 3
+
+
+async def compete(settings: Settings, *, once: bool, dry_run: bool) -> bool:
+    """Whether every window was seen and answered."""
+    with open_client(settings, needs_key=not dry_run) as client:
+        name = agent_name(client, settings)
+        track = (dry_run and settings.arena_track) or track_of(client, name, settings.arena_track)
+        platform = SdkPlatform(client, None if dry_run else name, weekly=settings.arena_weekly)
+        async with open_parts(settings) as parts:
+            parts.stack.callback(platform.close)
+            allowed = await engines(parts, track, record=not dry_run)
+            runner = Runner(
+                platform=platform,
+                crowd=allowed.crowd,
+                market=allowed.market,
+                full=allowed.full,
+                deadline_s=settings.arena_deadline_s,
+                refreshes=track == "agentic",
+                dry_run=dry_run,
+                on_answer=_show,
+                on_problem=complain,
+            )
+            work = asyncio.create_task(_work(runner, parts, once=once or dry_run))
+            loop = asyncio.get_running_loop()
+            # Leaving in good order lets the ledger's last forecasts reach the bucket.
+            before = signal.signal(
+                signal.SIGTERM, lambda *_: loop.call_soon_threadsafe(work.cancel)
+            )
+            parts.stack.callback(signal.signal, signal.SIGTERM, before)
+            with suppress(asyncio.CancelledError):
+                await work
+    print(plain(f"{name} ({track}): {_summary(runner)}"), file=sys.stderr)
+    return not (runner.unanswered or runner.poll_failed)
+
+
+async def _work(runner: Runner, parts: Parts, *, once: bool) -> None:
+    async def keep_collecting() -> None:
+        while True:
+            await asyncio.sleep(_COLLECT_EVERY_S)
+            await _collect_if_able(runner.platform, parts)
+
+    collecting = asyncio.create_task(keep_collecting())
+    try:
+        await runner.run(poll_s=parts.settings.arena_poll_s, once=once)
+    finally:
+        collecting.cancel()
+    if not runner.dry_run:
+        await _collect_if_able(runner.platform, parts)
+
+
+async def _collect_if_able(platform: Platform, parts: Parts) -> None:
+    try:
+        await _collect(platform, parts)
+    except LedgerError as error:
+        complain(f"outcomes were not noted: {error}")
+
+
+async def resolve(settings: Settings) -> "Report":
+    """Like the runner's own collecting, but for every instance's forecasts."""
+    from ledger import sync
+
+    with (
+        open_client(settings, needs_key=False) as client,
+        closing(SdkPlatform(client, None, weekly=False)) as platform,
+    ):
+        async with open_parts(settings) as parts:
+            if parts.bucket:
+                sync.pull(parts.ledger, parts.bucket)
+            return await _collect(platform, parts)
+
+
+async def _collect(platform: Platform, parts: Parts) -> "Report":
+    from jobs.arena.outcomes import collect
+    from ledger import sync
+
+    report = await collect(platform, parts.ledger, datetime.now(UTC))
+    if parts.bucket:
+        await asyncio.to_thread(sync.push_outcomes, parts.ledger, parts.bucket)
+    for reason in report.failures.values():
+        complain(f"arena: {reason}; the remaining outcomes will be asked for next time")
+    return report
+
+
+def _show(window: Window, step: Step, forecast: Forecast) -> None:
+    likeliest = sorted(chances(forecast).items(), key=lambda pair: -pair[1])[:_OUTCOMES_SHOWN]
+    odds = ", ".join(f"{label} {percent(chance)}" for label, chance in likeliest)
+    failed = "".join(f"  [{failure.source}: {failure.reason}]" for failure in forecast.degraded)
+    line = f"{step:<8}  {window.slug} #{window.round}  {forecast.id}  {forecast.decision.path}"
+    print(plain(f"{line}  {odds}{failed}"), flush=True)
+
+
+def _summary(runner: Runner) -> str:
+    counts = [counted(runner.sent[step], f"{step} answer") for step in Step]
+    ending = "; nothing was sent" if runner.dry_run else ""
+    return f"{', '.join(counts)}, {counted(runner.unanswered, 'window')} unanswered{ending}."

@@ -1,0 +1,58 @@
+"""The file that `prophet eval` and `prophet run` load. `moorline arena file` prints its path."""
+
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from datetime import UTC, datetime
+from threading import Lock
+from typing import cast
+
+import arena
+
+from agent.arena.events import in_utc, replayed_as_of, to_event
+from agent.background import Background
+from agent.settings import load_settings
+from agent.settings.arena import DEFAULT_AGENT, Track
+from agent.wiring import open_parts
+from agent.wiring.arena import Engines, engines
+from jobs.arena.answers import chances, rationale, seconds_until
+
+
+class Moorline(arena.Agent):
+    """Synchronous, because the SDK gives each coroutine a new loop and an engine needs just one."""
+
+    description = "Starts from market prices and leaves them only as far as evidence has earned."
+
+    def __init__(self, name: str | None = None, track: Track | None = None) -> None:
+        self._settings = settings = load_settings()
+        self._lock = Lock()
+        self._background: Background[Engines] | None = None
+        super().__init__(
+            name or settings.arena_agent or DEFAULT_AGENT, track or settings.arena_track
+        )
+
+    def forecast(self, event: arena.Event) -> arena.Forecast:
+        background = self._opened()
+        as_of = replayed_as_of(event, datetime.now(UTC))
+        engine = background.value.replay if as_of else background.value.full
+        seconds = engine.deadline_s
+        if event.window_closes_at and not as_of:
+            seconds = min(seconds, seconds_until(in_utc(event.window_closes_at)))
+        forecast = background.run(engine.forecast(to_event(event, as_of=as_of), seconds=seconds))
+        return arena.Forecast(probabilities=chances(forecast), rationale=rationale(forecast))
+
+    def teardown(self) -> None:
+        with self._lock:
+            if self._background is not None:
+                self._background.close()
+
+    def _opened(self) -> Background[Engines]:
+        # Not in __init__: an arena.toml sets the track after the agent is made.
+        with self._lock:
+            if self._background is None or not self._background.is_open:
+                self._background = Background(self._opening())
+            return self._background
+
+    @asynccontextmanager
+    async def _opening(self) -> AsyncIterator[Engines]:
+        async with open_parts(self._settings) as parts:
+            yield await engines(parts, cast(Track, self.track))

@@ -1,0 +1,1 @@
+"""Competing on Prophet Arena unattended: answering its windows and learning how they ended."""

@@ -1,0 +1,60 @@
+"""The answers that a window gets, when each is due, and how a forecast is put to the arena."""
+
+from datetime import UTC, datetime, timedelta
+from enum import StrEnum
+
+from core.forecast import Forecast
+from jobs.arena.platform import Standing, Window
+
+LAST_CALL = timedelta(minutes=30)
+# Starts a first answer's rationale, so that the arena itself remembers what is left to do.
+FIRST_MARK = "First answer, from prices alone. "
+_SENDING_S = 2.0
+
+
+class Step(StrEnum):
+    FIRST = "first"
+    IMPROVED = "improved"
+    FINAL = "final"
+
+
+def step_due(
+    window: Window, standing: Standing | None, now: datetime, *, refreshes: bool
+) -> Step | None:
+    """A runner `refreshes` if its evidence can change while a window is open."""
+    if now >= window.closes_at:
+        return None
+    if standing is None:
+        return Step.FIRST
+    if standing.rationale is None or standing.rationale.startswith(FIRST_MARK):
+        return Step.IMPROVED
+    is_stale = standing.at < window.closes_at - LAST_CALL <= now
+    return Step.FINAL if refreshes and is_stale else None
+
+
+def is_a_step_back(step: Step, forecast: Forecast) -> bool:
+    """Whether failures left the forecast knowing less than the answer it would replace."""
+    failed = {failure.source for failure in forecast.evidence.failures}
+    if step is Step.FIRST or not failed:
+        return False
+    has_lost_the_book = "kalshi" in failed and forecast.evidence.kalshi is None
+    if has_lost_the_book and (step is Step.FINAL or forecast.event.quoted is None):
+        return True
+    return forecast.decision.path.endswith("base-rate")
+
+
+def seconds_until(closes_at: datetime) -> float:
+    """The time to think that leaves time to send."""
+    left = (closes_at - datetime.now(UTC)).total_seconds()
+    return max(0.0, left / 4, 0.8 * left - _SENDING_S)
+
+
+def chances(forecast: Forecast) -> dict[str, float]:
+    probabilities = map(float, forecast.decision.probabilities)
+    return dict(zip(forecast.event.outcomes, probabilities, strict=True))
+
+
+def rationale(forecast: Forecast, step: Step | None = None) -> str:
+    mark = FIRST_MARK if step is Step.FIRST else ""
+    failed = ", ".join(dict.fromkeys(failure.source for failure in forecast.degraded))
+    return mark + forecast.decision.rationale + (f" Failed: {failed}." if failed else "")

@@ -1,0 +1,44 @@
+"""Bring the arena's verdicts into the ledger, for the refit."""
+
+import asyncio
+from datetime import datetime, timedelta
+
+from msgspec.structs import replace
+
+from core.event import Event
+from jobs.arena.platform import ID_PREFIX, ArenaError, Platform
+from jobs.resolve import Report, resolve_from
+from ledger.digest import outcome_keys
+from ledger.outcomes import Result
+from ledger.store import Ledger
+
+# A question still undecided this long after it closed is no longer asked about.
+GIVE_UP = timedelta(days=60)
+
+
+async def collect(platform: Platform, ledger: Ledger, now: datetime) -> Report:
+    """Ask about each closed, undecided question, one at a time to spare the rate limit."""
+    answers, failures = [], {}
+    for event in await asyncio.to_thread(_awaited, ledger, now):
+        try:
+            answers.append(await platform.answer(event.event_id.removeprefix(ID_PREFIX), event))
+        except ArenaError as error:
+            if error.status != 404:
+                failures[error.source] = error.reason
+                break
+    report = (
+        await asyncio.to_thread(resolve_from, ledger, answers, now=now) if answers else Report()
+    )
+    return replace(report, failures=failures)
+
+
+def _awaited(ledger: Ledger, now: datetime) -> list[Event]:
+    outcomes, awaited = ledger.outcomes(), []
+    for packed in {question.keys: question for question in ledger.questions()}.values():
+        event = packed.unpacked().event
+        is_due = event.close_time is not None and now - GIVE_UP < event.close_time < now
+        if is_due and event.event_id.startswith(ID_PREFIX):
+            results = outcomes.find(outcome_keys(event))["result"]
+            if (results == Result.OPEN).any():
+                awaited.append(event)
+    return awaited

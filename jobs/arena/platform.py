@@ -1,0 +1,76 @@
+"""What the runner needs of the arena."""
+
+from datetime import datetime
+from typing import TYPE_CHECKING, Protocol
+
+from msgspec import Struct
+
+from core.errors import SourceError
+from core.event import Event
+
+if TYPE_CHECKING:
+    from jobs.resolve import Answer
+
+# An arena question's `event_id` is this and its slug.
+ID_PREFIX = "arena:"
+
+Key = tuple[str, int]
+
+
+class ArenaError(SourceError):
+    """`status` is the HTTP status, if there was a readable reply."""
+
+    def __init__(self, reason: str, *, code: str = "", status: int | None = None) -> None:
+        super().__init__("arena", reason)
+        self.code = code
+        self.status = status
+
+    @property
+    def is_passing(self) -> bool:
+        """Whether the same call may work later."""
+        return self.status is None or self.status == 429 or self.status >= 500
+
+
+class Window(Struct, frozen=True):
+    """One chance to answer a question. `is_answered` is `None` if the arena's lists do not tell."""
+
+    slug: str
+    round: int
+    closes_at: datetime
+    event: Event
+    is_answered: bool | None = None
+
+    @property
+    def key(self) -> Key:
+        return self.slug, self.round
+
+
+class Poll(Struct, frozen=True):
+    windows: dict[Key, Window]
+    problems: list[ArenaError]
+
+
+class Standing(Struct, frozen=True):
+    """The answer that the arena holds for a window."""
+
+    at: datetime
+    rationale: str | None
+
+
+class Platform(Protocol):
+    """All but `poll` raise `ArenaError`."""
+
+    async def poll(self) -> Poll:
+        """The open windows, answered or not."""
+
+    async def standing(self, window: Window) -> Standing | None:
+        """The answer that an earlier run left, if any."""
+
+    async def with_rules(self, window: Window) -> Event:
+        """The question with the rules and reading that the list of windows leaves out."""
+
+    async def submit(self, window: Window, chances: dict[str, float], rationale: str) -> None:
+        """Replace the window's answer."""
+
+    async def answer(self, slug: str, event: Event) -> "Answer":
+        """How a question has turned out so far."""

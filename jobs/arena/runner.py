@@ -1,0 +1,228 @@
+"""Answer every open window at once, then improve each answer, soonest deadline first."""
+
+import asyncio
+import logging
+from collections import Counter
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from typing import NoReturn
+
+from core.errors import MoorlineError
+from core.forecast import Forecast
+from core.ports import Forecaster
+from jobs.arena import answers
+from jobs.arena.answers import Step
+from jobs.arena.platform import ArenaError, Key, Platform, Standing, Window
+
+WORKERS = 16
+FIRST_ANSWER_S = 4.0
+# Improving costs money, so one that keeps failing is given up. A first answer never is.
+MOST_TRIES = 3
+
+_Queue = asyncio.PriorityQueue[tuple[datetime, Key]]
+
+logger = logging.getLogger(__name__)
+
+
+@dataclass
+class _Progress:
+    window: Window
+    standing: Standing | None = None
+    is_looked_up: bool = False
+    is_in_hand: bool = False
+    is_over: bool = False
+    has_failed: bool = False
+    tries: Counter[Step] = field(default_factory=Counter)
+
+    @property
+    def lacks_an_answer(self) -> bool:
+        return self.standing is None and not self.window.is_answered
+
+
+@dataclass(kw_only=True)
+class Runner:
+    """`crowd` calls nothing, `market` asks the venues, and `full` runs the whole chain."""
+
+    platform: Platform
+    crowd: Forecaster
+    market: Forecaster
+    full: Forecaster
+    deadline_s: float
+    refreshes: bool
+    dry_run: bool = False
+    on_answer: Callable[[Window, Step, Forecast], None] = lambda *_: None
+    on_problem: Callable[[str], None] = logger.error
+    sent: Counter[Step] = field(default_factory=Counter)
+    missed: int = 0
+    poll_failed: bool = False
+    _open: dict[Key, _Progress] = field(default_factory=dict)
+    _firsts: _Queue = field(default_factory=asyncio.PriorityQueue)
+    _improvements: _Queue = field(default_factory=asyncio.PriorityQueue)
+
+    @property
+    def unanswered(self) -> int:
+        """Windows that shut with no answer, or that are open and could not be given one."""
+        lacking = (p.has_failed and p.lacks_an_answer for p in self._open.values())
+        return self.missed + sum(lacking)
+
+    async def run(self, *, poll_s: float, once: bool = False) -> None:
+        """With `once`, return when all that is due is done. Raises if the key is refused."""
+        try:
+            async with asyncio.TaskGroup() as group:
+                workers = [
+                    group.create_task(self._work(queue))
+                    for queue in (self._firsts, self._improvements) * WORKERS
+                ]
+                await self._poll(poll_s, once)
+                for worker in workers:
+                    worker.cancel()
+        except* ArenaError as fatal:
+            raise fatal.exceptions[0] from None
+
+    async def _poll(self, poll_s: float, once: bool) -> None:
+        while True:
+            if await self._take_in(retries=not once):
+                # The arena lists 500 windows at a time, and answering those uncovers the next.
+                await _drained(self._firsts, seconds=poll_s)
+            elif not once:
+                await asyncio.sleep(poll_s)
+            elif await _drained(self._firsts, self._improvements, seconds=poll_s):
+                return
+
+    async def _take_in(self, *, retries: bool) -> bool:
+        """Queue what is due, and say whether any window was new."""
+        poll = await self.platform.poll()
+        self.poll_failed = bool(poll.problems)
+        for problem in poll.problems:
+            if problem.status == 401:
+                raise problem
+            self.on_problem(str(problem))
+        self._forget_shut()
+        now, is_any_new = datetime.now(UTC), False
+        for key, window in poll.windows.items():
+            if key in self._open:
+                self._open[key].window = window
+            elif now < window.closes_at:
+                self._open[key] = _Progress(window, is_looked_up=window.is_answered is False)
+                is_any_new = True
+        for progress in self._open.values():
+            if retries or not progress.has_failed:
+                self._queue(progress)
+        return is_any_new
+
+    def _forget_shut(self) -> None:
+        now = datetime.now(UTC)
+        for key, progress in list(self._open.items()):
+            if progress.window.closes_at <= now and not progress.is_in_hand:
+                del self._open[key]
+                is_missed = progress.has_failed or not progress.is_over
+                if is_missed and progress.lacks_an_answer:
+                    self.missed += 1
+                    self.on_problem(f"{_name(progress.window)} shut with no answer")
+
+    def _due(self, progress: _Progress) -> Step | None:
+        window, now = progress.window, datetime.now(UTC)
+        step = answers.step_due(window, progress.standing, now, refreshes=self.refreshes)
+        if step is None or progress.is_over:
+            return None
+        return step if step is Step.FIRST or progress.tries[step] < MOST_TRIES else None
+
+    def _queue(self, progress: _Progress) -> None:
+        window, step = progress.window, self._due(progress)
+        if step is not None and not progress.is_in_hand:
+            progress.is_in_hand = True
+            is_first = step is Step.FIRST and not window.is_answered
+            queue = self._firsts if is_first else self._improvements
+            queue.put_nowait((window.closes_at, window.key))
+
+    async def _work(self, queue: _Queue) -> NoReturn:
+        while True:
+            item = await queue.get()
+            if queue is self._improvements:
+                # First answers get the arena's rate limit to themselves, while time allows.
+                await _drained(self._firsts, seconds=answers.seconds_until(item[0]) / 2)
+                queue.put_nowait(item)
+                queue.task_done()
+                item = queue.get_nowait()  # One that is due sooner may have come meanwhile.
+            progress = self._open[item[1]]
+            progress.has_failed = not await self._attempt(progress)
+            progress.is_in_hand = False
+            if not progress.has_failed:
+                self._queue(progress)
+            queue.task_done()
+
+    async def _attempt(self, progress: _Progress) -> bool:
+        name = _name(progress.window)
+        try:
+            return await self._advance(progress)
+        except ArenaError as error:
+            if error.status == 401:
+                raise
+            progress.is_over = not error.is_passing
+            if error.code == "question_settled":  # It is dropped from everyone's score.
+                return True
+            self.on_problem(f"{name}: {error}")
+        except Exception:  # A fault of ours in one window must not cost the others.
+            logger.exception("%s failed unexpectedly", name)
+        return False
+
+    async def _advance(self, progress: _Progress) -> bool:
+        """Take the window's next step, and say whether that worked."""
+        if not progress.is_looked_up:
+            progress.standing, progress.is_looked_up = await self._standing(progress.window), True
+            return True
+        window, step = progress.window, self._due(progress)
+        if step is None:
+            return True
+        progress.tries[step] += 1
+        forecast = await self._forecast(window, step)
+        if answers.is_a_step_back(step, forecast):
+            failed = "; ".join(f"{f.source}: {f.reason}" for f in forecast.degraded)
+            self.on_problem(f"{_name(window)} keeps its earlier answer ({failed})")
+            return False
+        rationale = answers.rationale(forecast, step)
+        if not self.dry_run:
+            await self.platform.submit(window, answers.chances(forecast), rationale)
+        progress.standing = Standing(datetime.now(UTC), rationale)
+        self.sent[step] += 1
+        self.on_answer(window, step, forecast)
+        return True
+
+    async def _standing(self, window: Window) -> Standing | None:
+        """If the arena will not say, answering again is safer than trusting that all is done."""
+        try:
+            if standing := await self.platform.standing(window):
+                return standing
+        except ArenaError as error:
+            if error.is_passing and window.closes_at - datetime.now(UTC) > answers.LAST_CALL:
+                raise  # There is time to ask again, and perhaps a better answer to keep.
+        return Standing(datetime.now(UTC), None) if window.is_answered else None
+
+    async def _forecast(self, window: Window, step: Step) -> Forecast:
+        event, engine, most = window.event, self.full, self.deadline_s
+        if step is Step.FIRST:
+            engine, most = self.crowd if event.quoted else self.market, FIRST_ANSWER_S
+        elif not event.rules:
+            try:
+                async with asyncio.timeout(answers.seconds_until(window.closes_at) / 2):
+                    event = await self.platform.with_rules(window)
+            except (MoorlineError, TimeoutError) as error:
+                why = str(error) or "timed out"
+                self.on_problem(f"{_name(window)} is answered without its rules ({why})")
+        seconds = min(most, answers.seconds_until(window.closes_at))
+        return await engine.forecast(event, seconds=seconds)
+
+
+async def _drained(*queues: _Queue, seconds: float) -> bool:
+    with suppress(TimeoutError):
+        async with asyncio.timeout(seconds):
+            for queue in queues:
+                await queue.join()
+            return True
+    return False
+
+
+def _name(window: Window) -> str:
+    return f"{window.slug} (window {window.round})"

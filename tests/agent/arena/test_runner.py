@@ -1,0 +1,149 @@
+"""The real command and the real SDK against a fake arena."""
+
+import signal
+import time
+
+import pytest
+from pytest import approx
+
+from jobs.arena.answers import FIRST_MARK
+from ledger.store import Ledger
+from tests.support import kalshi as venue
+from tests.support.arena import KEY, FakeArena, error, later, weekly, window
+
+pytest.importorskip("arena")
+
+CUP = venue.event(
+    "KXCUP-27",
+    [
+        venue.market("KXCUP-27-A", "Avon", 0.79, 0.81),
+        venue.market("KXCUP-27-B", "Brent", 0.19, 0.21),
+    ],
+    exclusive=True,
+)
+
+
+def finish(process):
+    out, err = process.communicate(timeout=60)
+    assert KEY not in out + err
+    return process.returncode, out, err
+
+
+def with_kalshi(kalshi):
+    return {"MOORLINE_SOURCES": "kalshi", "MOORLINE_KALSHI_URL": kalshi.url}
+
+
+def avon(arena):
+    return [forecast["probabilities"]["Avon"] for forecast in arena.sent["kxcup-27"]]
+
+
+def test_two_hundred_windows_survive_429s_and_a_kill_with_the_disk_lost(tmp_path):
+    windows = [window(f"kxq-{n}", closes_in=7200 - n) for n in range(200)]
+    (tmp_path / "next").mkdir()
+    with FakeArena(windows, throttle=5) as arena:
+        killed = arena.command(tmp_path, "run")
+        arena.wait_for(lambda: len(arena.sent) >= 60)
+        killed.kill()
+        finish(killed)
+        assert all(int(slug[4:]) >= 150 for slug in arena.order[:20])  # Soonest first.
+
+        assert finish(arena.command(tmp_path / "next", "run", "--once"))[0] == 0
+        assert len(arena.sent) == 200
+        for sent in arena.sent.values():
+            assert [f["rationale"].startswith(FIRST_MARK) for f in sent] == [True, False]
+
+
+@pytest.mark.parametrize(("track", "improved"), [("agentic", 0.8), ("fixed_context", 0.6)])
+def test_the_registered_track_decides_whether_kalshi_is_asked(tmp_path, track, improved):
+    cup = window("kxcup-27", {"Avon": 0.6, "Brent": 0.4})
+    with venue.FakeKalshi([CUP]) as kalshi, FakeArena([cup], track=track) as arena:
+        assert finish(arena.command(tmp_path, "run", "--once", env=with_kalshi(kalshi)))[0] == 0
+    assert avon(arena) == approx([0.6, improved], abs=0.04)
+    assert bool(kalshi.requests) == (track == "agentic")
+    rules = [forecast.event.rules for forecast in Ledger(tmp_path / "home").forecasts()]
+    assert rules == ["", "The rules of kxcup-27."]
+
+
+def test_the_weekly_set_is_priced_from_kalshi_and_not_answered_twice(tmp_path):
+    week = [weekly("kxcup-27", ["Avon", "Brent"]), weekly("done", resolution="no"), weekly("late")]
+    with venue.FakeKalshi([CUP]) as kalshi, FakeArena(week=week) as arena:
+        arena.refusals["late"] = (409, "question_settled")
+        for _ in range(2):
+            assert finish(arena.command(tmp_path, "run", "--once", env=with_kalshi(kalshi)))[0] == 0
+    assert list(arena.sent) == ["kxcup-27"]
+    assert avon(arena) == approx([0.8, 0.8], abs=0.04)
+
+
+@pytest.mark.parametrize(("fault", "answers"), [(None, [0.5, 0.8]), ("html", [0.5])])
+def test_an_old_answer_is_refreshed_at_the_last_call_unless_kalshi_fails(tmp_path, fault, answers):
+    cup = window("kxcup-27", {"Avon": 0.6, "Brent": 0.4}, closes_in=600)
+    old = {"id": "1", "agent": "moorline", "event": "kxcup-27", "window": 1, "rationale": "Old."}
+    old |= {"received_at": later(-7200), "window_closes_at": cup["closes_at"]}
+    with venue.FakeKalshi([CUP], fault=fault) as kalshi, FakeArena([cup]) as arena:
+        arena.sent["kxcup-27"].append(old | {"probabilities": {"Avon": 0.5, "Brent": 0.5}})
+        _, _, err = finish(arena.command(tmp_path, "run", "--once", env=with_kalshi(kalshi)))
+    assert avon(arena) == approx(answers, abs=0.04)
+    assert ("keeps its earlier answer" in err) == bool(fault)
+
+
+def test_bad_windows_are_named_and_cost_no_other(tmp_path):
+    windows = [window("good"), window("refused"), window("twins", {"A": 0.5, "a": 0.5})]
+    with FakeArena(windows, routes={"/releases/current": b"<html>"}) as arena:
+        arena.refusals["refused"] = (403, "forbidden")
+        status, _, err = finish(arena.command(tmp_path, "run", "--once"))
+    assert (status, list(arena.sent)) == (1, ["good"])
+    for words in ("refused (window 1): arena: forbidden", "twins cannot", "1 window unanswered"):
+        assert words in err
+
+
+def test_a_standing_run_outlasts_an_outage_takes_new_windows_and_stops_on_sigterm(tmp_path):
+    with FakeArena(routes={"/windows/open": lambda _: error(400, "down")}) as arena:
+        process = arena.command(tmp_path, "run", env={"MOORLINE_ARENA_POLL_S": "0.05"})
+        arena.wait_for(lambda: arena.paths.count("/windows/open") > 2)
+        arena.windows.append(window("new"))
+        arena.routes.clear()
+        arena.wait_for(lambda: len(arena.sent.get("new", ())) == 2)
+        time.sleep(0.2)
+        process.send_signal(signal.SIGTERM)
+        status, _, err = finish(process)
+    assert (status, len(arena.sent["new"])) == (0, 2)
+    assert "1 first answer, 1 improved answer" in err
+
+
+def test_a_dry_run_needs_no_agent_and_changes_nothing(tmp_path):
+    with FakeArena([window("rain")], track=None) as arena:
+        status, out, _ = finish(arena.command(tmp_path, "run", "--dry-run", "--track", "agentic"))
+    assert (status, {request.method for request in arena.requests}) == (0, {"GET"})
+    assert "rain #1" in out
+    assert not list(Ledger(tmp_path / "home").forecasts())
+
+
+def test_registering_is_explicit_and_the_track_is_held_to(tmp_path):
+    with FakeArena([window("rain")], track=None) as arena:
+
+        def attempt(*arguments, env=None):
+            status, out, err = finish(arena.command(tmp_path, *arguments, env=env))
+            return status, out + err
+
+        assert "arena register" in attempt("run", "--once")[1]
+        assert "--track" in attempt("register")[1]
+        assert not arena.agents
+        assert attempt("register", "--track", "fixed-context")[0] == 0
+        assert "cannot be changed" in attempt("run", "--track", "agentic")[1]
+        assert "unauthorized" in attempt("run", env={"ARENA_API_KEY": "pa_live_old"})[1]
+    assert (arena.agents, arena.sent) == ({"moorline": "fixed_context"}, {})
+
+
+def test_outcomes_reach_the_history_that_the_refit_reads(tmp_path):
+    crowd = {"Avon": 0.5, "Brent": 0.3, "Colne": 0.2}
+    with FakeArena([window("cup", crowd, event_close_at=later(-1))]) as arena:
+        finish(arena.command(tmp_path, "run", "--once"))
+        arena.resolutions["cup"] = {"Avon": "no", "Brent": "yes", "Colne": "void"}
+        assert finish(arena.command(tmp_path, "resolve"))[:2] == (
+            0,
+            "2 outcomes decided, 1 void.\n",
+        )
+    ledger = Ledger(tmp_path / "home")
+    (resolved,) = ledger.resolved_questions()
+    assert resolved.resolution.results == {"Avon": False, "Brent": True}
+    assert len(ledger.history().known_at) == 2
