@@ -23,12 +23,14 @@ steps:
       - IMAGE=${_IMAGE}
       - SECRETS=${_SECRETS}
       - SETTINGS=${_SETTINGS}
+      - ARENA=${_ARENA}
 
 substitutions:
   _REGION: us-central1
   _IMAGE: ${_REGION}-docker.pkg.dev/${PROJECT_ID}/moorline/moorline:${BUILD_ID}
   _SECRETS: MOORLINE_TOKEN MOORLINE_PREDICT_TOKEN # Names, never values.
   _SETTINGS: ""
+  _ARENA: "false"
 
 serviceAccount: projects/${PROJECT_ID}/serviceAccounts/moorline-build@${PROJECT_ID}.iam.gserviceaccount.com
 timeout: 1800s

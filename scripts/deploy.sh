@@ -12,16 +12,18 @@ KEYS=(ANTHROPIC_API_KEY OPENAI_API_KEY GEMINI_API_KEY TAVILY_API_KEY FRED_API_KE
   ARENA_API_KEY COINGECKO_API_KEY TMDB_API_KEY REDDIT_CLIENT_ID REDDIT_CLIENT_SECRET
   MOORLINE_COMPATIBLE_API_KEY)
 
-USAGE="Usage: scripts/deploy.sh --project ID [--region NAME] [--set NAME=VALUE]... [--dry-run]
+USAGE="Usage: scripts/deploy.sh --project ID [--region NAME] [--set NAME=VALUE]...
+                         [--arena] [--dry-run]
 
   --project ID      The Google Cloud project, which needs billing.
   --region NAME     Where everything runs (default: us-central1).
   --set NAME=VALUE  A setting, such as MOORLINE_LLM_BUDGET_USD=5. Later deployments keep it.
+  --arena           Also answer Prophet Arena every 10 minutes. Later deployments keep it.
   --dry-run         Print the commands of a first deployment, and run none.
 
 Stored as secrets when exported: ${TOKENS[*]} ${KEYS[*]}"
 
-PROJECT='' REGION=us-central1 SETTINGS='' SECRETS='' DRY_RUN=false
+PROJECT='' REGION=us-central1 SETTINGS='' SECRETS='' ARENA=false DRY_RUN=false
 
 refuse() {
   echo "deploy.sh: $1" >&2
@@ -51,6 +53,7 @@ read_arguments() {
       esac
       shift
       ;;
+    --arena) ARENA=true ;;
     --dry-run) DRY_RUN=true ;;
     -h | --help) echo "$USAGE" && exit ;;
     *) refuse "unknown argument ${1%%=*}; see --help" ;;
@@ -162,7 +165,7 @@ build_and_release() {
     grant build iam.serviceAccountUser 'iam service-accounts' "$(account "$name")" --condition=None
   done
   run builds submit . --config=cloudbuild.yaml --gcs-source-staging-dir="gs://$uploads/source" \
-    --substitutions="^|^_REGION=$REGION|_SECRETS=$SECRETS|_SETTINGS=$SETTINGS"
+    --substitutions="^|^_REGION=$REGION|_SECRETS=$SECRETS|_SETTINGS=$SETTINGS|_ARENA=$ARENA"
   # Google lets everyone through, and Moorline asks for its own token.
   run run services add-iam-policy-binding moorline --region="$REGION" \
     --member=allUsers --role=roles/run.invoker
@@ -178,15 +181,24 @@ schedule() {
     --http-method=POST --oauth-service-account-email="$(account scheduler)" --max-retry-attempts=3
 }
 
+check_arena() {
+  if $ARENA && [[ -z ${ARENA_API_KEY:-} ]]; then
+    exists secrets describe "$(secret_of ARENA_API_KEY)" || refuse "--arena needs ARENA_API_KEY"
+  fi
+}
+
 read_arguments "$@"
+check_arena
 run services enable {artifactregistry,cloudbuild,cloudresourcemanager,cloudscheduler}.googleapis.com \
   {iam,logging,run,secretmanager,storage}.googleapis.com
 create_accounts
 prepare_ledger
 for variable in "${TOKENS[@]}" "${KEYS[@]}"; do store_secret "$variable"; done
 keep_tokens_out_of_logs
+! exists run jobs describe moorline-arena --region="$REGION" || ARENA=true
 build_and_release
 schedule refit '17 9 * * *'
+! $ARENA || schedule arena '*/10 * * * *'
 
 if ! $DRY_RUN; then
   url=$(cloud run services describe moorline --region="$REGION" --format='value(status.url)')

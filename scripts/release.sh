@@ -21,11 +21,17 @@ common=(--region="$REGION" --image="$IMAGE" --cpu=1 --update-env-vars="$variable
 # release_job NAME ACCOUNT ARGUMENT,... [FLAG...]
 release_job() {
   cloud run jobs deploy "moorline-$1" "${common[@]}" --service-account="$(account "$2")" \
-    --args="$3" --tasks=1 --max-retries=1 "${@:4}"
+    --args="$3" --tasks=1 "${@:4}"
 }
 
 cloud run deploy moorline "${common[@]}" --service-account="$(account service)" \
   --set-secrets="$secrets" --memory=1Gi --cpu-boost --timeout="${REQUEST_TIMEOUT_S}s" \
   --min-instances=0 --max-instances=3 --concurrency=40
 
-release_job refit refit refit --memory=2Gi --task-timeout=3600s
+release_job refit refit refit --memory=2Gi --task-timeout=3600s --max-retries=1
+
+# A run ends before the next starts, and that one takes up whatever is left.
+if [[ ${ARENA:-} == true ]]; then
+  release_job arena service arena,run,--once --set-secrets="$secrets" --memory=1Gi \
+    --task-timeout=570s --max-retries=0
+fi

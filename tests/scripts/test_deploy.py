@@ -80,6 +80,14 @@ def test_the_service_may_delete_only_budgets_and_is_bounded(deploy):
     assert calls.index(*having(calls, "--add-exclusion")) < calls.index(release)
 
 
+def test_the_arena_job_is_opted_into_with_a_key_and_then_kept(deploy):
+    assert not having(deploy().calls, "jobs deploy moorline-arena")
+    assert "needs ARENA_API_KEY" in deploy("--arena").said
+    for run in (deploy("--arena", ARENA_API_KEY=KEY), deploy()):
+        assert having(run.calls, "jobs deploy", "--args=arena,run,--once", "ARENA_API_KEY=")
+        assert having(run.calls, "scheduler jobs", "http moorline-arena", "*/10 * * * *")
+
+
 def test_a_failed_build_opens_and_schedules_nothing(deploy):
     run = deploy(REFUSE="builds submit")
     assert run.status == 1
