@@ -22,7 +22,7 @@ def explain(
     from agent.cli.forecast_view import story
     from agent.wiring.storage import find_forecast
 
-    forecast = find_forecast(start(offline=True), forecast_id.strip().lower())
+    forecast = find_forecast(start(offline=True), forecast_id)
     if as_json:
         print(json.dumps(to_builtins(forecast), indent=2), flush=True)
     else:

@@ -48,13 +48,14 @@ async def tables(parts: Parts) -> Tables:
     return watch
 
 
-def find_forecast(settings: Settings, id_or_prefix: str) -> Forecast:
+def find_forecast(settings: Settings, typed_id: str) -> Forecast:
     """From the local ledger, or else the bucket. Blocks."""
+    id_or_prefix = typed_id.strip().lower()
     parts = Parts(settings, AsyncExitStack())  # Reading leaves nothing to close.
     forecast, places = parts.ledger.get(id_or_prefix), str(parts.ledger.file)
     if forecast is None and parts.bucket and id_or_prefix:
         forecast = Archive(parts.bucket, parts.ledger.on_damage).find(id_or_prefix)
         places += f" or the bucket {parts.bucket.name}"
     if forecast is None:
-        raise InvalidInput(id_or_prefix or "ID", f"no such forecast in {places}")
+        raise InvalidInput(typed_id or "ID", f"no such forecast in {places}")
     return forecast
