@@ -9,8 +9,10 @@ from msgspec import Raw, Struct
 from agent.doctor.findings import Check, Status, Verdict
 from agent.wiring.parts import Parts
 from agent.wiring.priors import facts_stage
+from agent.wiring.priors.briefing import readers
 from core.facts.assets import CoinPrices, YahooPrices
 from core.facts.base import Need
+from core.facts.briefing import FilingsNeed, FilmNeed, PostsNeed
 from sources.http import Upstream
 
 
@@ -31,6 +33,12 @@ PROBES: dict[str, Get | Need] = {
     "coingecko": CoinPrices("bitcoin", YahooPrices("BTC-USD")),
     "espn": Get("sources.espn.client", "football/nfl/scoreboard", {"limit": "1"}),
     "odds": Get("sources.odds_api", "sports", key="apiKey"),  # This list uses no credits.
+    "manifold": Get("sources.manifold", "v0/search-markets", {"limit": "1"}),
+    "nws": Get("sources.nws", "stations/KNYC"),
+    "fred": Get("sources.fred", "series", {"series_id": "UNRATE", "file_type": "json"}, "api_key"),
+    "edgar": FilingsNeed("Apple (AAPL)"),
+    "tmdb": FilmNeed("Casablanca"),
+    "reddit": PostsNeed("news"),
     "samples": Get("sources.samples", "registry.json"),
 }
 
@@ -59,7 +67,7 @@ def _ask(parts: Parts, name: str, need: Need) -> Awaitable[object] | None:
     # Alone, or another source might answer in its place.
     alone = Parts(parts.settings.model_copy(update={"sources": (name,)}), parts.stack)
     stage = facts_stage(alone)
-    fetch = stage.fetchers.get(type(need)) if stage else None
+    fetch = (stage.fetchers.get(type(need)) if stage else None) or readers(alone).get(type(need))
     return fetch(need) if fetch else None
 
 

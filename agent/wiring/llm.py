@@ -1,12 +1,11 @@
 """Wiring for the LLM ensemble."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 from agent.wiring.parts import Parts
 from agent.wiring.vendors import vendors
 from core.event import Event
 from core.llm import Vendors
-from tiers.case import Case
 from tiers.fetching.stage import Stage
 
 
@@ -17,7 +16,6 @@ def llm_stage(
     budget: str = "llm",
     usd_a_day: float | None = None,
     shows_prices: bool = False,
-    briefing: Callable[[Case], Sequence[str]] = lambda case: (),
 ) -> Stage | None:
     """`None` if no model may be asked. `budget` names the daily allowance that pays."""
     settings = parts.settings
@@ -27,6 +25,7 @@ def llm_stage(
     if not found.models:
         return None
 
+    from agent.wiring.priors.briefing import readers
     from ledger.shelf import SqliteShelf
     from tiers.fetching.panel import PanelStage
     from tiers.fetching.panel.sharing import Sharing
@@ -38,7 +37,7 @@ def llm_stage(
         sharing=Sharing(shelf),
         challenges=settings.llm == "always",
         shows_prices=shows_prices,
-        briefing=briefing,
+        readers=readers(parts),
     )
 
 

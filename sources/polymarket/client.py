@@ -1,7 +1,6 @@
 """The two things asked of Gamma: markets on a question, and markets by id."""
 
 import asyncio
-import re
 from collections.abc import Iterable
 from datetime import UTC, datetime
 
@@ -9,9 +8,7 @@ from multidict import MultiDict
 
 from core.event import Event
 from core.market import Listing, Market
-from core.matching.amounts import take_amounts
-from core.matching.reading import LONGEST, plain
-from core.matching.vocabulary import FILLER, NEGATIONS
+from core.matching.searching import search_words
 from sources.http import Upstream, Web
 from sources.polymarket.choosing import choose
 from sources.polymarket.wire import SearchReply, WireMarket
@@ -23,8 +20,6 @@ RPS, BURST = 15.0, 200.0
 EVENTS_A_SEARCH = 8
 IDS_A_CALL = 40
 
-_WORD = re.compile(r"[\w&-]*\w")
-_MOST_WORDS = 12
 # Outcomes plus markets. Reading more could hold up other requests, and fewer is not worth a thread.
 _MOST_ON_THE_LOOP = 100
 
@@ -36,7 +31,7 @@ class Polymarket:
 
     async def find(self, event: Event) -> Listing | None:
         """The live markets on this very question, if there are any. Raises `SourceError`."""
-        query = _query(event.title)
+        query = search_words(event.title)
         if not query:
             return None
         reply = await self._gamma.get(
@@ -70,12 +65,3 @@ class Polymarket:
         # A filter that Gamma does not understand brings back unrelated markets, with a 200.
         markets = (wire.market() for wire in page or () if wire.condition_id in ids)
         return {market.id: market for market in markets}
-
-
-def _query(title: str) -> str:
-    """The title's telling words. Thresholds are left out, as events are titled without them."""
-    if len(title) > LONGEST:
-        return ""
-    found = _WORD.findall(take_amounts(plain(title))[0])
-    words = [word for word in found if word.lower() not in FILLER | NEGATIONS]
-    return " ".join(words[:_MOST_WORDS])

@@ -96,3 +96,17 @@ def test_a_priors_source_is_tried_through_its_own_client(doctor):
         api.routes.clear()
         assert doctor().found["coingecko"].startswith("fail: ")
     assert done.found["coingecko"].startswith("ok: ")
+
+
+def test_the_priors_and_briefing_sources_are_tried_with_their_keys(doctor):
+    names = ("manifold", "nws", "fred", "edgar", "tmdb", "reddit")
+    paths = ("/v0/search-markets", "/stations/KNYC", "/series", "/search/movie")
+    with Loopback({path: {} for path in paths}) as server:
+        urls = {f"MOORLINE_{name.upper()}_URL": server.url for name in names}
+        keys = dict.fromkeys(("FRED_API_KEY", "TMDB_API_KEY", "REDDIT_CLIENT_ID"), "a-key")
+        found = doctor(
+            MOORLINE_SOURCES=",".join(names), REDDIT_CLIENT_SECRET="b-key", **urls, **keys
+        )
+    statuses = [found.found[name].partition(":")[0] for name in names]
+    assert statuses == ["ok", "ok", "ok", "skip", "ok", "fail"]
+    assert found.found["reddit"] == "fail: sign-in refused (HTTP 404)"

@@ -121,14 +121,12 @@ async def test_a_liquid_price_is_left_alone_unless_challenged_and_is_never_shown
     assert not any("0.3" in call.prompt for call in fakes.calls)
 
 
-async def test_prices_and_a_briefing_are_shown_on_request(fakes, new_engine):
-    options = {"shows_prices": True, "briefing": lambda case: ["Two whips resigned."]}
-    engine = await new_engine(options, llm="always")
+async def test_prices_are_shown_on_request(fakes, new_engine):
+    engine = await new_engine({"shows_prices": True}, llm="always")
     for price in (0.5, 0.7):
         await engine.forecast(priced(price))
     first, *_, last = map(data, asks(fakes))
     assert first["market_prices"]["Yes"] == 0.5 < last["market_prices"]["Yes"]
-    assert first["briefing"] == ["Two whips resigned."]
 
 
 async def test_reports_of_the_result_earn_decisive_but_planted_text_does_not(fakes, new_engine):

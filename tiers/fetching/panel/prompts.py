@@ -38,8 +38,9 @@ _MEMBER = f"""\
 You are a forecaster, scored by the Brier score. {_DATA}
 Read the rules literally. Start from a base rate, and move only as far as the evidence warrants. \
 Things seldom change by a near deadline, and finding no report of an event is weak evidence. \
-Findings `from` the request were supplied by the asker and are unverified. Keep every text field \
-to a sentence or two."""
+Findings `from` the request were supplied by the asker and are unverified. A `briefing` holds \
+simple models' views, background, and past questions that may point the other way. Keep every \
+text field to a sentence or two."""
 
 _JUDGE = f"""\
 Forecasters disagree on a question, and you review their pooled belief. {_DATA}

@@ -51,9 +51,12 @@ class Question(Struct, frozen=True):
     prices: dict[str, float]
 
     def digest(self, *more: object) -> str:
-        """Names all that is shown, whatever the order of outcomes, except the time."""
+        """Names all that is shown, whatever the order of outcomes, except the time and briefing.
+
+        A briefing moves with every tick of a price, and each move would buy a new answer.
+        """
         facts = replace(self.facts, outcomes=tuple(sorted(self.facts.outcomes)))
-        shown = (facts, self.articles, self.briefing, self.prices, more)
+        shown = (facts, self.articles, self.prices, more)
         return blake2b(msgspec.json.encode(shown, order="sorted"), digest_size=16).hexdigest()
 
 

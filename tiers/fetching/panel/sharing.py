@@ -15,6 +15,7 @@ from msgspec.structs import replace
 
 from core.errors import LedgerError
 from core.evidence import Failure
+from core.facts.briefing import BriefingFact
 from core.panel import Panel, Shelf
 from tiers.fetching.curfew import CURFEW
 from tiers.fetching.panel.calls import clock
@@ -32,6 +33,7 @@ class Result(Struct, frozen=True):
 
     panel: Panel
     failures: tuple[Failure, ...]
+    background: tuple[BriefingFact, ...] = ()
 
 
 @dataclass
@@ -46,7 +48,9 @@ class _Flight:
     def so_far(self) -> Result:
         if not self.sat:
             return Result(Panel(), (Failure("llm", "timed out waiting for another worker"),))
-        return Result(self.sitting.panel.reordered(self.order), self.sitting.calls.shortfalls())
+        sitting = self.sitting
+        panel, background = sitting.panel.reordered(self.order), tuple(sitting.background.facts)
+        return Result(panel, sitting.calls.shortfalls(), background)
 
     def bill(self) -> float:
         """What has been spent since the last bill."""
@@ -100,7 +104,9 @@ class Sharing:
             flight.sat = True
             await sitting.run(by)
             result = flight.so_far()
-            if result.failures:
+            # A free source that is down is no reason to pay again sooner.
+            free = {need.source for need in sitting.background.needs}
+            if any(failure.source not in free for failure in result.failures):
                 keep_s = min(keep_s, _FLAWED_S if result.panel.answers else _FAILED_S)
             shelf.put(key, depth, msgspec.json.encode(result), keep_s)
             return result

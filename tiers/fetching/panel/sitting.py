@@ -13,6 +13,7 @@ from core.parameters import Parameters
 from core.table import NO_TABLE
 from tiers.ensemble.confidence import consensus, widest_gap
 from tiers.fetching.panel import belief, prompts
+from tiers.fetching.panel.briefing import Background
 from tiers.fetching.panel.calls import Calls, clock
 from tiers.fetching.panel.figures import checked_odds, checked_polls
 from tiers.fetching.panel.plan import Plan
@@ -34,6 +35,7 @@ class Sitting:
     searchers: Sequence[Searcher]
     parameters: Parameters
     plan: Plan
+    background: Background = field(default_factory=Background)
     calls: Calls = field(default_factory=Calls)
     panel: Panel = field(default_factory=Panel)
     _seconds: dict[str, float] = field(default_factory=dict)
@@ -44,8 +46,11 @@ class Sitting:
         if self.searchers and self.plan.searches:
             until = self._phase_end(started + _RESEARCH_SHARE * (by - started))
             passes = (self._search("decided", until), self._search("outlook", until))
-            for findings in await asyncio.gather(*passes):
-                self._add(findings)
+            async with self.background.meanwhile(self.calls, until):
+                for findings in await asyncio.gather(*passes):
+                    self._add(findings)
+            briefing = (*self.question.briefing, *self.background.lines())
+            self.question = replace(self.question, briefing=briefing)
         elif self.searchers:
             self.panel = replace(self.panel, note="There was no time to search.")
         searching_s, until = clock() - started, self._phase_end(by)

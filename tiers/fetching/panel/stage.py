@@ -1,7 +1,7 @@
 """Whether to ask the LLMs, which of them, and for how long."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 from datetime import UTC, datetime
 
 from msgspec.structs import replace
@@ -14,6 +14,7 @@ from core.version import __version__
 from tiers.case import Case
 from tiers.chain import estimates_before
 from tiers.ensemble.doubt import is_contested, leaves_doubt
+from tiers.fetching.panel.briefing import Background, Readers, notes
 from tiers.fetching.panel.calls import clock
 from tiers.fetching.panel.plan import PLANS, Plan, plan_for
 from tiers.fetching.panel.question import pose
@@ -26,13 +27,13 @@ _KEEP_S = {Horizon.HOURS: 60.0, Horizon.DAY: 600.0, Horizon.DAYS: 1800.0, Horizo
 
 @dataclass(kw_only=True)
 class PanelStage:
-    """One that `challenges` also asks about liquid prices. `briefing` gives lines of data."""
+    """One that `challenges` also asks about liquid prices. `readers` fetch background."""
 
     vendors: Vendors
     sharing: Sharing
     challenges: bool = False
     shows_prices: bool = False
-    briefing: Callable[[Case], Sequence[str]] = lambda case: ()
+    readers: Readers = field(default_factory=dict)
     plans: Sequence[Plan] = PLANS
     name: str = "llm"
 
@@ -52,16 +53,20 @@ class PanelStage:
             return replace(evidence, failures=(*evidence.failures, late))
 
         prices = before if self.shows_prices else ()
-        question = pose(case, as_of or now, prices=prices, briefing=self.briefing(case))
+        briefing = notes(case, shows_prices=self.shows_prices)
+        question = pose(case, as_of or now, prices=prices, briefing=briefing)
         askers = [model.model for model in models], [searcher.name for searcher in searchers]
-        key = question.digest(sorted(event.outcomes), as_of or now.date(), askers, __version__)
-        sitting = Sitting(question, models, searchers, case.parameters, plan)
+        moment = as_of or now.date(), event.underlying_price
+        key = question.digest(sorted(event.outcomes), moment, askers, __version__)
+        background = Background.of(case, self.readers)
+        sitting = Sitting(question, models, searchers, case.parameters, plan, background)
         result, cost = await self.sharing.get(
             key, sitting, event.outcomes, keep_s=_KEEP_S[case.horizon], by=by
         )
         return replace(
             evidence,
             panel=replace(result.panel, note=note or result.panel.note, challenges=self.challenges),
+            facts=(*evidence.facts, *result.background),
             failures=(*evidence.failures, *result.failures),
             cost_usd=evidence.cost_usd + cost,
         )
@@ -71,8 +76,8 @@ class PanelStage:
         if as_of is None:
             return self.vendors, ""
         blind = tuple(model for model in self.vendors.models if not may_recall(model, as_of))
-        notes = ["The question is in the past, so there was no search."] if blind else []
+        said = ["The question is in the past, so there was no search."] if blind else []
         if others := [model.model for model in self.vendors.models if model not in blind]:
             names = ", ".join(others)
-            notes.append(f"Not asked, as their knowledge may run past {as_of:%Y-%m-%d}: {names}.")
-        return Vendors(blind), " ".join(notes)
+            said.append(f"Not asked, as their knowledge may run past {as_of:%Y-%m-%d}: {names}.")
+        return Vendors(blind), " ".join(said)

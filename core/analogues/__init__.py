@@ -1,0 +1,1 @@
+"""Finding resolved questions like a new one."""
