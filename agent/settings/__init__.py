@@ -34,7 +34,7 @@ WEB_SOURCES = (
     *("nws", "yahoo", "coingecko", "espn", "odds", "fred"),
     *("tavily", "edgar", "tmdb", "reddit", "samples"),
 )
-SOURCES = (*WEB_SOURCES, *VENDORS)
+SOURCES = (*WEB_SOURCES, *VENDORS, "trading")
 
 _PREFIX = "MOORLINE_"
 _Positive = Annotated[float, Field(gt=0, allow_inf_nan=False)]

@@ -16,7 +16,7 @@ def _fit_for_a_header(key: SecretStr | None) -> SecretStr | None:
     return SecretStr(text) if text else None
 
 
-_Key = Annotated[SecretStr | None, AfterValidator(_fit_for_a_header)]
+ApiKey = Annotated[SecretStr | None, AfterValidator(_fit_for_a_header)]
 _Dollars = Annotated[float, Field(ge=0, le=1e6, allow_inf_nan=False)]
 _Id = Annotated[str, BeforeValidator(str.strip), Field(pattern=r"^\S+$")]
 _When = Annotated[
@@ -34,12 +34,12 @@ class LlmSettings(BaseSettings):
     openai_model: _Id = "gpt-6.1-terra"
     gemini_model: _Id = "gemini-4-hydrogen"
 
-    anthropic_api_key: _Key = Field(None, validation_alias="ANTHROPIC_API_KEY")
-    openai_api_key: _Key = Field(None, validation_alias="OPENAI_API_KEY")
-    gemini_api_key: _Key = Field(
+    anthropic_api_key: ApiKey = Field(None, validation_alias="ANTHROPIC_API_KEY")
+    openai_api_key: ApiKey = Field(None, validation_alias="OPENAI_API_KEY")
+    gemini_api_key: ApiKey = Field(
         None, validation_alias=AliasChoices("GEMINI_API_KEY", "GOOGLE_API_KEY")
     )
-    tavily_api_key: _Key = Field(None, validation_alias="TAVILY_API_KEY")
+    tavily_api_key: ApiKey = Field(None, validation_alias="TAVILY_API_KEY")
 
     anthropic_base_url: HttpUrl = Field(
         HttpUrl("https://api.anthropic.com"), validation_alias="ANTHROPIC_BASE_URL"
@@ -54,5 +54,5 @@ class LlmSettings(BaseSettings):
 
     compatible_url: HttpUrl | None = None
     compatible_model: _Id | None = None
-    compatible_api_key: _Key = None
+    compatible_api_key: ApiKey = None
     compatible_usd_per_mtok: _Dollars | None = None
