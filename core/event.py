@@ -46,7 +46,10 @@ class Event(Struct, frozen=True, omit_defaults=True):
     @property
     def key(self) -> str:
         """Names the real-world event, so that its snapshots and repeats count as one."""
-        name = self.event_ticker or self.market_ticker or self.event_id
+        # Some feeds put a data set's name in `event_ticker`; a real one starts its markets'.
+        is_parent = self.market_ticker.upper().startswith(self.event_ticker.upper())
+        parent = self.event_ticker if is_parent else ""
+        name = parent or self.market_ticker or self.event_ticker or self.event_id
         text = f"{self.title}|{self.close_time}"
         return name or blake2b(text.encode(), digest_size=8).hexdigest()
 

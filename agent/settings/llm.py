@@ -17,7 +17,7 @@ def _fit_for_a_header(key: SecretStr | None) -> SecretStr | None:
 
 
 ApiKey = Annotated[SecretStr | None, AfterValidator(_fit_for_a_header)]
-_Dollars = Annotated[float, Field(ge=0, le=1e6, allow_inf_nan=False)]
+Dollars = Annotated[float, Field(ge=0, le=1e6, allow_inf_nan=False)]
 _Id = Annotated[str, BeforeValidator(str.strip), Field(pattern=r"^\S+$")]
 _When = Annotated[
     Literal["needed", "always", "never"], BeforeValidator(lambda text: text.strip().lower())
@@ -26,7 +26,7 @@ _When = Annotated[
 
 class LlmSettings(BaseSettings):
     llm: _When = "needed"
-    llm_budget_usd: _Dollars = 10.0
+    llm_budget_usd: Dollars = 10.0
     llm_fixed_context: bool = False
 
     anthropic_model: _Id = "claude-opus-5-6"
@@ -55,4 +55,4 @@ class LlmSettings(BaseSettings):
     compatible_url: HttpUrl | None = None
     compatible_model: _Id | None = None
     compatible_api_key: ApiKey = None
-    compatible_usd_per_mtok: _Dollars | None = None
+    compatible_usd_per_mtok: Dollars | None = None

@@ -29,7 +29,7 @@ class Facts:
     name: str = "priors"
 
     async def gather(self, case: Case, *, by: float) -> Evidence:
-        inquiry = inquiry_of(case)
+        inquiry = inquiry_of(case) if self.fetchers else None
         if inquiry is None or not leaves_doubt(case, estimates_before("priors", case)):
             return case.evidence
         needs = (need for prior in PRIORS for need in prior.needs(inquiry))
