@@ -127,6 +127,12 @@ def score(cells: Sequence[Cell]) -> Scores | None:
     )
 
 
+def compare(cells: Sequence[Cell], baseline: Sequence[Cell]) -> Skill | None:
+    """Two sets of answers to the same questions, on every decided outcome."""
+    outcomes = _Outcomes(cells)
+    return outcomes.against(_joined(cell.probabilities for cell in baseline), ~np.isnan(outcomes.y))
+
+
 def skill(ours: Floats, baseline: Floats) -> Skill:
     """Compare two Brier scores given event by event.
 
@@ -150,8 +156,7 @@ def skill(ours: Floats, baseline: Floats) -> Skill:
 
 def reliability(p: Floats, y: Floats) -> tuple[Bin, ...]:
     """Pool probabilities into equal bins, leaving out the empty ones."""
-    # Rounding first keeps 0.3, which is just under 3/10 as a float, in the bin that starts there.
-    index = np.minimum(np.round(p * BINS, 9).astype(np.intp), BINS - 1)
+    index = bin_of(p)
     counts = np.bincount(index)
     filled, forecasts = _group_means(index, p)
     observed = _group_means(index, y)[1]
@@ -159,6 +164,11 @@ def reliability(p: Floats, y: Floats) -> tuple[Bin, ...]:
         Bin(i / BINS, (i + 1) / BINS, int(counts[i]), float(forecast), float(rate))
         for i, forecast, rate in zip(filled.tolist(), forecasts, observed, strict=True)
     )
+
+
+def bin_of(p: Floats) -> NDArray[np.intp]:
+    # Rounding first keeps 0.3, which is just under 3/10 as a float, in the bin that starts there.
+    return np.minimum(np.round(p * BINS, 9).astype(np.intp), BINS - 1)
 
 
 def _joined(vectors: Iterable[Sequence[float | None]]) -> Floats:

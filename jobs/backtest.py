@@ -9,8 +9,10 @@ from msgspec import Struct
 
 from calibration.scores import Cell, Scores, score
 from core.event import ResolvedEvent
+from core.forecast import Forecast
 from core.parameters import PUBLISHED
 from core.ports import Forecaster
+from jobs.walk_forward import Learning
 from tiers.chain import decide
 
 CONCURRENCY = 32
@@ -24,8 +26,7 @@ class Trial(Struct, frozen=True):
     category: str
     ours: Cell
     published: Cell
-    parameters_version: str
-    degraded: tuple[str, ...] = ()
+    forecast: Forecast
 
 
 class Comparison(Struct, frozen=True):
@@ -41,6 +42,7 @@ class Report(Struct, frozen=True):
     by_path: dict[str, Comparison]
     by_category: dict[str, Comparison]
     degraded: dict[str, int]
+    walk_forward: Learning | None = None
 
 
 def is_dated_before_its_answer(past: ResolvedEvent) -> bool:
@@ -77,22 +79,22 @@ async def _trial(past: ResolvedEvent, forecaster: Forecaster) -> Trial:
         category=past.event.category or NO_CATEGORY,
         ours=Cell.of(past, ours.probabilities, ours.market),
         published=Cell.of(past, published.probabilities, ours.market),
-        parameters_version=forecast.parameters_version,
-        degraded=tuple(failure.source for failure in forecast.degraded),
+        forecast=forecast,
     )
 
 
-def summarise(trials: Sequence[Trial]) -> Report | None:
+def summarise(trials: Sequence[Trial], learning: Learning | None = None) -> Report | None:
     """The scores of the trials, or `None` if none has a decided outcome."""
     overall = _compare(trials)
     if overall is None:
         return None
     return Report(
-        parameters_version=trials[0].parameters_version,
+        parameters_version=trials[0].forecast.parameters_version,
         overall=overall,
         by_path=_slices(trials, lambda trial: trial.path),
         by_category=_slices(trials, lambda trial: trial.category),
-        degraded=dict(Counter(source for trial in trials for source in trial.degraded)),
+        degraded=dict(Counter(f.source for trial in trials for f in trial.forecast.degraded)),
+        walk_forward=learning,
     )
 
 

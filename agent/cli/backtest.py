@@ -29,6 +29,9 @@ def backtest(
     online: Annotated[
         bool, Option("--online", help="Also use sources that can answer as of each row's as_of.")
     ] = False,
+    walk: Annotated[
+        bool, Option("--walk-forward", help="Also refit each night, and score what that adds.")
+    ] = False,
 ) -> None:
     """Score forecasts of past events against the market.
 
@@ -45,7 +48,7 @@ def backtest(
     for file in files:
         try:
             history, bad_rows, open_rows = _read(file, online=online)
-            report = reports[file] = asyncio.run(_run(settings, file, history))
+            report = reports[file] = asyncio.run(_run(settings, file, history, walk=walk))
         except InvalidInput as error:
             complain(error)
             all_good = False
@@ -81,11 +84,14 @@ def _read(file: str, *, online: bool) -> tuple[list["ResolvedEvent"], int, int]:
     return history, bad_rows, open_rows
 
 
-async def _run(settings: "Settings", file: str, history: list["ResolvedEvent"]) -> "Report":
+async def _run(
+    settings: "Settings", file: str, history: list["ResolvedEvent"], *, walk: bool
+) -> "Report":
     from rich import progress
 
     from agent.wiring import open_engine
     from jobs.backtest import replay, summarise
+    from jobs.walk_forward import walk_forward
 
     console = open_console(stderr=True)
     bar = progress.Progress(
@@ -101,7 +107,9 @@ async def _run(settings: "Settings", file: str, history: list["ResolvedEvent"]) 
         with bar:
             task = bar.add_task(plain(Path(file).name), total=len(history))
             trials = await replay(history, engine, on_trial=lambda: bar.advance(task))
-    report = summarise(trials)
+    forecasts = [trial.forecast for trial in trials]
+    learning = walk_forward(history, forecasts, engine.parameters) if walk else None
+    report = summarise(trials, learning)
     if report is None:
         raise InvalidInput(file, "has no usable row with a resolved_outcome to score against")
     return report

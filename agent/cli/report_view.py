@@ -10,7 +10,9 @@ from agent.cli.plots import reliability_table
 from agent.cli.terminal import counted, new_table, plain
 from calibration.scores import Scores, Skill
 from jobs.backtest import Comparison, Report
+from jobs.walk_forward import Learning
 
+_TABLES_SHOWN = 5
 _Against = Callable[[Scores], Skill | None]
 _BASELINES: tuple[tuple[str, str, _Against], ...] = (
     ("Against the market, on quoted outcomes", "Market", lambda scores: scores.against_market),
@@ -37,9 +39,28 @@ def report_view(name: str, report: Report, notes: list[str]) -> Iterator[Rendera
         if against(ours):
             yield Text(f"\n{heading}", "bold")
             yield _skill_table(report, baseline, against)
+    if report.walk_forward:
+        yield from _learning(report.walk_forward)
     yield Text("\nReliability", "bold")
     yield reliability_table(ours.reliability)
     yield Text()
+
+
+def _learning(learning: Learning) -> Iterator[RenderableType]:
+    yield Text("\nWalk-forward, with a refit each night", "bold")
+    table = new_table("Against", "Events", "Brier", "Theirs", "Skill", "95% interval")
+    table.add_row("No table", *skill_figures(learning.against_no_table))
+    if learning.against_market:
+        table.add_row("The market", *skill_figures(learning.against_market))
+    yield table
+    yield Text(
+        f"{counted(learning.refits, 'refit')} published {counted(len(learning.tables), 'table')}, "
+        f"which moved {counted(learning.changed, 'forecast')}."
+    )
+    for published in learning.tables[-_TABLES_SHOWN:]:
+        yield Text(f"{published.published_at:%Y-%m-%d} {plain(published.note)}", "dim")
+    if learning.undated:
+        yield Text(f"{counted(learning.undated, 'row')} with no as_of took no part.", "yellow")
 
 
 def _skill_table(report: Report, baseline: str, against: _Against) -> Table:

@@ -1,0 +1,57 @@
+"""Publish what the ledger's history has earned, or take the last table back."""
+
+from datetime import datetime
+
+from msgspec import Struct
+
+from calibration.review import restored, review
+from core.errors import InvalidInput, LedgerError
+from core.history import History
+from core.table import NO_TABLE, Table, Verdict
+from ledger.tables import Superseded, TableStore
+
+
+class Refit(Struct, frozen=True):
+    """`after` is `None` when nothing changes. On a dry run it was not published."""
+
+    before: Table
+    after: Table | None
+    verdicts: tuple[Verdict, ...] = ()
+    superseded: bool = False
+
+
+def refit(
+    history: History,
+    store: TableStore,
+    now: datetime,
+    *,
+    dry_run: bool = False,
+    force: bool = False,
+) -> Refit:
+    current = store.latest()
+    table, verdicts = review(history, current, now, force=force)
+    if table and not dry_run:
+        try:
+            table = store.publish(table, current.version)
+        except Superseded:
+            return Refit(store.latest(), None, verdicts, superseded=True)
+    return Refit(current, table, verdicts)
+
+
+def roll_back(
+    history: History, store: TableStore, now: datetime, *, dry_run: bool = False
+) -> Refit:
+    """Publish the table before the one in force as a new version. Again goes further back."""
+    current = store.latest()
+    if not (current.paths or current.previous or _corrects_voices(current)):
+        raise InvalidInput("--rollback", "there is no earlier table to go back to")
+    versions = (edition.table for edition in store.newest_first())
+    earlier = next((t for t in versions if t.version == current.previous), NO_TABLE)
+    if earlier.version != current.previous:
+        raise LedgerError(f"table {current.previous} is missing or damaged, so cannot be restored")
+    table = restored(history, current, earlier, now)
+    return Refit(current, table if dry_run else store.publish(table, current.version))
+
+
+def _corrects_voices(table: Table) -> bool:
+    return bool(table.trusts or table.member_weights) or table.platt != NO_TABLE.platt
