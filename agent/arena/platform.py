@@ -28,8 +28,12 @@ _PAGE = 500  # The most that the arena serves.
 _THREADS = 48  # More than the runner has workers, so that a poll never waits for a thread.
 
 
-def _is_passing(error: BaseException) -> bool:
-    return isinstance(error, ArenaError) and error.is_passing
+def _is_outage(error: BaseException) -> bool:
+    return isinstance(error, ArenaError) and error.is_passing and error.status != 429
+
+
+def _is_rate_limit(error: BaseException) -> bool:
+    return isinstance(error, ArenaError) and error.status == 429 and error.code != "quota_exceeded"
 
 
 class SdkPlatform:
@@ -76,8 +80,7 @@ class SdkPlatform:
         described = to_event(await self._call(lambda: self._client.get_event(window.slug)))
         return replace(window.event, rules=described.rules, sources=described.sources)
 
-    # The SDK has tried four times already, obeying Retry-After.
-    @stamina.retry(on=_is_passing, attempts=3, timeout=90)
+    @stamina.retry(on=_is_outage, attempts=2)
     async def submit(self, window: Window, chances: dict[str, float], rationale: str) -> None:
         send = self._client.submit_forecast
         await self._call(lambda: send(self._agent, window.slug, chances, window.round, rationale))
@@ -123,6 +126,8 @@ class SdkPlatform:
             for record in sorted(records, key=lambda record: in_utc(record.received_at))
         }
 
+    # The SDK obeys Retry-After but tries only four times, too few when workers share one limit.
+    @stamina.retry(on=_is_rate_limit, attempts=40, timeout=180)
     async def _call(self, call: Callable[[], T]) -> T:
         guarded = translated_errors()(call)
         return await asyncio.get_running_loop().run_in_executor(self._threads, guarded)

@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 from pydantic import BeforeValidator, Field, HttpUrl
 from pydantic_settings import BaseSettings
 
-from agent.settings.llm import _Key
+from agent.settings.llm import ApiKey
 
 Track = Literal["agentic", "fixed_context"]
 DEFAULT_AGENT = "moorline"
@@ -16,7 +16,7 @@ _Seconds = Annotated[float, Field(gt=0, le=3600)]
 
 
 class ArenaSettings(BaseSettings):
-    arena_api_key: _Key = Field(None, validation_alias="ARENA_API_KEY")
+    arena_api_key: ApiKey = Field(None, validation_alias="ARENA_API_KEY")
     arena_api_url: HttpUrl | None = Field(None, validation_alias="ARENA_API_URL")
     arena_timeout_s: _Seconds = Field(10.0, validation_alias="ARENA_TIMEOUT_SECONDS")
     arena_agent: _Name | None = None

@@ -62,14 +62,17 @@ class FakeArena(Loopback):
         self.throttle, self.retry_after = throttle, retry_after
         self.sent, self.refusals, self.resolutions = defaultdict(list), {}, {}
         self.order, self.posts = [], 0
+        self.is_limited = lambda: self.throttle and self.posts % self.throttle == 0
+
+    def env(self, folder):
+        nowhere = f"{folder}/none.json"
+        return {"ARENA_API_URL": self.url, "ARENA_API_KEY": KEY, "ARENA_CREDENTIALS_FILE": nowhere}
 
     def command(self, folder, *arguments, env=None):
         """The real `moorline arena ...`, started against this server."""
-        ours = {"ARENA_API_URL": self.url, "ARENA_API_KEY": KEY}
-        ours["ARENA_CREDENTIALS_FILE"] = f"{folder}/none.json"
         return subprocess.Popen(
             [sys.executable, "-m", "agent", "arena", *arguments],
-            env=environment(folder, ours | (env or {})),
+            env=environment(folder, self.env(folder) | (env or {})),
             cwd=folder,
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE,
@@ -144,7 +147,7 @@ class FakeArena(Loopback):
     def _accept(self, body):
         self.posts += 1
         slug, chances = body["event"], body["probabilities"]
-        if self.throttle and self.posts % self.throttle == 0:
+        if self.is_limited():
             return error(429, "rate_limited", {"Retry-After": str(self.retry_after)})
         if slug in self.refusals:
             return error(*self.refusals[slug])

@@ -10,6 +10,8 @@ from jobs.arena.answers import FIRST_MARK
 from ledger.store import Ledger
 from tests.support import kalshi as venue
 from tests.support.arena import KEY, FakeArena, error, later, weekly, window
+from tests.support.panel import script
+from tests.support.vendors import FakeVendors
 
 pytest.importorskip("arena")
 
@@ -27,6 +29,20 @@ def finish(process):
     out, err = process.communicate(timeout=60)
     assert KEY not in out + err
     return process.returncode, out, err
+
+
+@pytest.fixture
+def command(moorline, monkeypatch, tmp_path):
+    """`moorline arena ...` in this process, which is quicker."""
+
+    def run(arena, *arguments, env=None):
+        for name, value in (arena.env(tmp_path) | (env or {})).items():
+            monkeypatch.setenv(name, value)
+        done = moorline("arena", *arguments)
+        assert KEY not in done.out + done.err
+        return done.status, done.out, done.err
+
+    return run
 
 
 def with_kalshi(kalshi):
@@ -54,43 +70,60 @@ def test_two_hundred_windows_survive_429s_and_a_kill_with_the_disk_lost(tmp_path
 
 
 @pytest.mark.parametrize(("track", "improved"), [("agentic", 0.8), ("fixed_context", 0.6)])
-def test_the_registered_track_decides_whether_kalshi_is_asked(tmp_path, track, improved):
+def test_the_registered_track_decides_whether_kalshi_is_asked(command, tmp_path, track, improved):
     cup = window("kxcup-27", {"Avon": 0.6, "Brent": 0.4})
     with venue.FakeKalshi([CUP]) as kalshi, FakeArena([cup], track=track) as arena:
-        assert finish(arena.command(tmp_path, "run", "--once", env=with_kalshi(kalshi)))[0] == 0
+        assert command(arena, "run", "--once", env=with_kalshi(kalshi))[0] == 0
     assert avon(arena) == approx([0.6, improved], abs=0.04)
     assert bool(kalshi.requests) == (track == "agentic")
     rules = [forecast.event.rules for forecast in Ledger(tmp_path / "home").forecasts()]
     assert rules == ["", "The rules of kxcup-27."]
 
 
-def test_the_weekly_set_is_priced_from_kalshi_and_not_answered_twice(tmp_path):
+def test_the_weekly_set_is_priced_from_kalshi_and_not_answered_twice(command):
     week = [weekly("kxcup-27", ["Avon", "Brent"]), weekly("done", resolution="no"), weekly("late")]
     with venue.FakeKalshi([CUP]) as kalshi, FakeArena(week=week) as arena:
         arena.refusals["late"] = (409, "question_settled")
         for _ in range(2):
-            assert finish(arena.command(tmp_path, "run", "--once", env=with_kalshi(kalshi)))[0] == 0
+            assert command(arena, "run", "--once", env=with_kalshi(kalshi))[0] == 0
     assert list(arena.sent) == ["kxcup-27"]
     assert avon(arena) == approx([0.8, 0.8], abs=0.04)
 
 
 @pytest.mark.parametrize(("fault", "answers"), [(None, [0.5, 0.8]), ("html", [0.5])])
-def test_an_old_answer_is_refreshed_at_the_last_call_unless_kalshi_fails(tmp_path, fault, answers):
+def test_an_old_answer_is_refreshed_at_the_last_call_unless_kalshi_fails(command, fault, answers):
     cup = window("kxcup-27", {"Avon": 0.6, "Brent": 0.4}, closes_in=600)
     old = {"id": "1", "agent": "moorline", "event": "kxcup-27", "window": 1, "rationale": "Old."}
     old |= {"received_at": later(-7200), "window_closes_at": cup["closes_at"]}
     with venue.FakeKalshi([CUP], fault=fault) as kalshi, FakeArena([cup]) as arena:
         arena.sent["kxcup-27"].append(old | {"probabilities": {"Avon": 0.5, "Brent": 0.5}})
-        _, _, err = finish(arena.command(tmp_path, "run", "--once", env=with_kalshi(kalshi)))
+        _, _, err = command(arena, "run", "--once", env=with_kalshi(kalshi))
     assert avon(arena) == approx(answers, abs=0.04)
     assert ("keeps its earlier answer" in err) == bool(fault)
 
 
-def test_bad_windows_are_named_and_cost_no_other(tmp_path):
+@pytest.mark.parametrize("track", ["agentic", "fixed_context"])
+def test_llms_improve_an_unpriced_answer_and_search_only_if_the_track_allows(command, track):
+    unpriced = window("vote", {}, outcomes=["Yes", "No"])
+    with FakeVendors(script(), ["anthropic"]) as llms, FakeArena([unpriced], track=track) as arena:
+        assert command(arena, "run", "--once", env=llms.env)[0] == 0
+    first, improved = (forecast["probabilities"]["Yes"] for forecast in arena.sent["vote"])
+    assert improved > first + 0.1
+    assert any(call.kind == "search" for call in llms.calls) == (track == "agentic")
+
+
+def test_a_rate_limit_is_waited_out_for_longer_than_the_sdk_would(command):
+    with FakeArena([window("rain")]) as arena:
+        arena.is_limited = lambda: arena.posts < 10
+        assert command(arena, "run", "--once")[0] == 0
+    assert len(arena.sent["rain"]) == 2
+
+
+def test_bad_windows_are_named_and_cost_no_other(command):
     windows = [window("good"), window("refused"), window("twins", {"A": 0.5, "a": 0.5})]
     with FakeArena(windows, routes={"/releases/current": b"<html>"}) as arena:
         arena.refusals["refused"] = (403, "forbidden")
-        status, _, err = finish(arena.command(tmp_path, "run", "--once"))
+        status, _, err = command(arena, "run", "--once")
     assert (status, list(arena.sent)) == (1, ["good"])
     for words in ("refused (window 1): arena: forbidden", "twins cannot", "1 window unanswered"):
         assert words in err
@@ -110,19 +143,19 @@ def test_a_standing_run_outlasts_an_outage_takes_new_windows_and_stops_on_sigter
     assert "1 first answer, 1 improved answer" in err
 
 
-def test_a_dry_run_needs_no_agent_and_changes_nothing(tmp_path):
+def test_a_dry_run_needs_no_agent_and_changes_nothing(command, tmp_path):
     with FakeArena([window("rain")], track=None) as arena:
-        status, out, _ = finish(arena.command(tmp_path, "run", "--dry-run", "--track", "agentic"))
+        status, out, _ = command(arena, "run", "--dry-run", "--track", "agentic")
     assert (status, {request.method for request in arena.requests}) == (0, {"GET"})
     assert "rain #1" in out
     assert not list(Ledger(tmp_path / "home").forecasts())
 
 
-def test_registering_is_explicit_and_the_track_is_held_to(tmp_path):
+def test_registering_is_explicit_and_the_track_is_held_to(command):
     with FakeArena([window("rain")], track=None) as arena:
 
         def attempt(*arguments, env=None):
-            status, out, err = finish(arena.command(tmp_path, *arguments, env=env))
+            status, out, err = command(arena, *arguments, env=env)
             return status, out + err
 
         assert "arena register" in attempt("run", "--once")[1]
@@ -134,12 +167,12 @@ def test_registering_is_explicit_and_the_track_is_held_to(tmp_path):
     assert (arena.agents, arena.sent) == ({"moorline": "fixed_context"}, {})
 
 
-def test_outcomes_reach_the_history_that_the_refit_reads(tmp_path):
+def test_outcomes_reach_the_history_that_the_refit_reads(command, tmp_path):
     crowd = {"Avon": 0.5, "Brent": 0.3, "Colne": 0.2}
     with FakeArena([window("cup", crowd, event_close_at=later(-1))]) as arena:
-        finish(arena.command(tmp_path, "run", "--once"))
+        command(arena, "run", "--once")
         arena.resolutions["cup"] = {"Avon": "no", "Brent": "yes", "Colne": "void"}
-        assert finish(arena.command(tmp_path, "resolve"))[:2] == (
+        assert command(arena, "resolve")[:2] == (
             0,
             "2 outcomes decided, 1 void.\n",
         )

@@ -1,0 +1,3 @@
+from tests.agent.cli.conftest import moorline
+
+__all__ = ["moorline"]
