@@ -1,0 +1,157 @@
+"""Which station, day and measure a question is about. An unknown word makes it another question."""
+
+import re
+from datetime import date, timedelta
+from functools import lru_cache
+from math import inf
+from typing import Literal
+
+from msgspec import Struct
+
+from core.facts.weather import Station, StationDay
+from core.labels import fold, is_yes_no
+from core.matching.dates import Period, take_clocks, take_periods
+from core.matching.reading import LONGEST
+from priors.numeric import Range, Ranges, find_ranges, for_yes
+from priors.prior import Inquiry
+from priors.tickers import period_of
+from priors.weather.stations import BY_ID, BY_SUFFIX, take_stations
+
+Measure = Literal["high", "low", "rain"]
+
+_LONGEST_LEAD = 7
+_TOPIC = re.compile(r"temp|rain|high|low", re.IGNORECASE)
+_SERIES = re.compile(r"(?:KX)?(HIGH|LOW|RAIN)T??(" + "|".join(BY_SUFFIX) + ")")
+_CLIMATE_CODE = re.compile(r"\bCLI(?!MATE|ENT|CK|NIC)([A-Z]{3})\b")
+_STATION_CODE = re.compile(r"\bK[A-Z]{3}\b")
+# Polymarket's source and stations, and other rules that do not settle on the daily report.
+_OTHER_TERMS = re.compile(
+    r"wunderground|weather underground|polymarket|hourly|la ?guardia|o'?hare|love field|buckley"
+    r"|\bjfk\b|kennedy|dulles|intercontinental|mabry|downtown"
+)
+_COUNTS_TRACE = re.compile(r"strictly greater than 0(?!\.\d*[1-9])|\btrace\b[^.]{0,60}\byes\b")
+# An hour, or what a run of days such as "Mar 11-13" leaves once its first date is taken.
+_OTHER_TIME = re.compile(r"\d:\d| , +(?:-|to|and|or) ?\d|\d ?(?:-|to|and|or) +, ")
+_AMOUNT_OF_RAIN = re.compile(r"(?:than|least|above|over) (?:[1-9]|0?\.0*[1-9])(?<!\.01)")
+_WORD = re.compile(r"[^\W\d_]+")
+_MEASURES: dict[str, Measure] = {
+    **dict.fromkeys(("high", "highest", "max", "maximum"), "high"),
+    **dict.fromkeys(("low", "lowest", "min", "minimum"), "low"),
+    "rain": "rain",
+}
+_DAYS_AHEAD = {"today": 0, "tomorrow": 1}
+_WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
+_HARMLESS = frozenset(_MEASURES).union(
+    _DAYS_AHEAD,
+    _WEEKDAYS,
+    _WORD.findall(
+        "will what the s it there be is in at on for of to and or daily temp temperature recorded "
+        "airport international degree degrees f fahrenheit above below over under between exceed "
+        "more less than higher lower greater least most exactly"
+    ),
+)
+
+
+class Question(Struct, frozen=True):
+    """`hour` is how far into the day it is now, and is negative before the day begins."""
+
+    station: Station
+    day: date
+    hour: float
+    measure: Measure
+    ranges: Ranges
+    counts_trace: bool = False
+
+    @property
+    def lead(self) -> int:
+        return max(0, -int(self.hour // 24))
+
+
+class _Wording(Struct, frozen=True):
+    measure: Measure
+    stations: frozenset[Station]
+    periods: tuple[Period, ...]
+    words: frozenset[str]
+
+
+def read_question(inquiry: Inquiry) -> Question | None:
+    title, series = inquiry.title, inquiry.ticker.partition("-")[0]
+    wording = _read_wording(title, series) if len(title) <= LONGEST else None
+    if wording is None or "polymarket" in inquiry.event.venue.lower():
+        return None
+    station = _station(wording, inquiry.rules)
+    day = _day(wording, station, inquiry) if station else None
+    ranges = _rain(inquiry) if wording.measure == "rain" else _degrees(inquiry)
+    if station is None or day is None or ranges is None:
+        return None
+    hour = StationDay(station, day).hour_of(inquiry.now)
+    if not -24 * _LONGEST_LEAD <= hour < 48:
+        return None
+    counts_trace = "RAIN" in series or _COUNTS_TRACE.search(fold(inquiry.rules)) is not None
+    return Question(station, day, hour, wording.measure, ranges, counts_trace)
+
+
+@lru_cache(maxsize=1024)
+def _read_wording(title: str, series: str) -> _Wording | None:
+    if not _TOPIC.search(title):
+        return None
+    text, clocks = take_clocks(fold(title))
+    text, periods = take_periods(text)
+    text, stations = take_stations(text)
+    words = frozenset(_WORD.findall(text))
+    measures = {_MEASURES[word] for word in words if word in _MEASURES}
+    if known := _SERIES.fullmatch(series):
+        measures.add(_MEASURES[known[1].lower()])
+        stations |= {BY_SUFFIX[known[2]]}
+    elif series.startswith("KX") and not series.startswith(("KXHIGH", "KXLOW", "KXRAIN")):
+        return None
+    if clocks or _OTHER_TIME.search(text) or len(measures) != 1 or not words <= _HARMLESS:
+        return None
+    return _Wording(measures.pop(), stations, periods, words)
+
+
+def _station(wording: _Wording, rules: str) -> Station | None:
+    """The one whose climate report the rules name, else the one that all else agrees on."""
+    if reports := set(_CLIMATE_CODE.findall(rules)):
+        return BY_ID.get(f"K{reports.pop()}") if len(reports) == 1 else None
+    if len(wording.stations) != 1 or _OTHER_TERMS.search(fold(rules)):
+        return None
+    (station,) = wording.stations
+    return station if set(_STATION_CODE.findall(rules)) <= {station.id} else None
+
+
+def _day(wording: _Wording, station: Station, inquiry: Inquiry) -> date | None:
+    coded = period_of(inquiry.ticker)
+    if coded is None and inquiry.ticker.startswith("KX") and "-" in inquiry.ticker:
+        return None  # An hour follows the date.
+    periods = [*wording.periods, *([coded] if coded else [])]
+    if any(period.relation != "in" or not period.day for period in periods):
+        return None
+    days = {period.near(inquiry.now).last_day for period in periods}
+    if not days:  # A listed market keeps its "today" after the day has changed, so dates go first.
+        days = _relative_days(wording.words, inquiry.now.astimezone(station.zone).date())
+        closes = inquiry.resolves_at
+        if closes and any(not 0 < StationDay(station, day).hour_of(closes) < 48 for day in days):
+            return None
+    return days.pop() if len(days) == 1 else None
+
+
+def _relative_days(words: frozenset[str], today: date) -> set[date]:
+    weekdays = {name: (number - today.weekday()) % 7 for number, name in enumerate(_WEEKDAYS)}
+    return {today + timedelta(n) for word, n in (_DAYS_AHEAD | weekdays).items() if word in words}
+
+
+def _degrees(inquiry: Inquiry) -> Ranges | None:
+    ranges = find_ranges(inquiry, grain=1)
+    return ranges if ranges and ranges.unit in ("", "°", "°f") and not ranges.subject else None
+
+
+def _rain(inquiry: Inquiry) -> Ranges | None:
+    """Only whether it rains at all: the forecast gives no amounts."""
+    event = inquiry.event
+    lone = len(event.outcomes) == 1 and not any(map(str.isdigit, event.outcomes[0]))
+    if not (is_yes_no(event.outcomes) or lone) or _AMOUNT_OF_RAIN.search(fold(inquiry.rules)):
+        return None
+    if any(map(str.isdigit, take_periods(fold(inquiry.title))[0])):
+        return None
+    return for_yes(event, Range(0, inf))
