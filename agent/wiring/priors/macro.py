@@ -1,0 +1,16 @@
+"""Wiring for FRED, which answers only to a key."""
+
+from agent.wiring.parts import Parts
+from core.facts.macro import SeriesNeed
+from tiers.fetching.facts import Fetchers
+
+
+def fetchers(parts: Parts) -> Fetchers:
+    settings = parts.settings
+    if not (settings.uses("fred") and settings.fred_key):
+        return {}
+    from sources.fred import Fred
+
+    key = settings.fred_key.get_secret_value()
+    fred = Fred(parts.web, key, url=settings.url("fred"), rps=settings.rps("fred"))
+    return {SeriesNeed: fred.history}

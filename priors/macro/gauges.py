@@ -1,0 +1,123 @@
+"""The US figures that can be priced, and which one a title is about."""
+
+import re
+from functools import lru_cache
+from typing import Literal
+
+from msgspec import Struct
+
+from core.facts.macro import Step
+from core.labels import fold
+from core.matching.dates import Period, take_periods
+
+
+class Gauge(Struct, frozen=True):
+    """A figure printed in steps of `grain`, worked out from FRED's `series`.
+
+    A yearly change is printed from the unadjusted index, and its second series is the adjusted one.
+    """
+
+    name: str
+    series: tuple[str, ...]
+    form: Literal["level", "monthly", "yearly", "target", "decision"]
+    step: Step = Step.MONTH
+    grain: float = 0.1
+
+
+class Wording(Struct, frozen=True):
+    """`rest` is the folded title without its dates."""
+
+    gauge: Gauge
+    periods: tuple[Period, ...]
+    rest: str
+
+
+_BY_SERIES = {
+    "KXCPI": Gauge("CPI month on month", ("CPIAUCSL",), "monthly"),
+    "KXCPICORE": Gauge("core CPI month on month", ("CPILFESL",), "monthly"),
+    "KXCPIYOY": Gauge("CPI year on year", ("CPIAUCNS", "CPIAUCSL"), "yearly"),
+    "KXCPICOREYOY": Gauge("core CPI year on year", ("CPILFENS", "CPILFESL"), "yearly"),
+    "KXU3": Gauge("unemployment", ("UNRATE",), "level"),
+    "KXFED": Gauge("target", ("DFEDTARU",), "target", Step.MEETING, 0.25),
+    "KXFEDDECISION": Gauge("decision", ("DFEDTARU",), "decision", Step.MEETING, 0.25),
+}
+_TOPIC = re.compile(
+    r"\b(?:(?P<prices>cpi|inflation|consumer price)|(?P<jobs>unemployment)"
+    r"|(?P<yields>treasury)|(?P<fed>fed|federal (?:reserve|funds)|fomc))\b"
+)
+_AMERICAN = re.compile(r"\bu\.s\b\.?|\bunited states\b")
+_YEARLY = re.compile(r"\byoy\b|\by/y\b|year[- ](?:over|on)[- ]year|annual|year ending|12[- ]month")
+_MONTHLY = re.compile(r"\bmom\b|\bm/m\b|month[- ](?:over|on)[- ]month|monthly")
+_RISE = re.compile(r"\b(?:rise|increase)s? (?!to |above )")
+_TENOR = re.compile(r"\b(1|2|3|5|7|10|20|30)[- ]?(?:year|yr|y)\b")
+_MOVE = re.compile(
+    r"decision|cut|hike|raise|increase|decrease|change|hold|maintain|pause|lowers? i"
+)
+_RUN_OF_DAYS = re.compile(r" , +(?:-|to|and|or) ?\d")
+_WORD = re.compile(r"[^\W\d_]+")
+_COMMON = (
+    "will what where the s us be is in for of on at to by and or rate above below over under "
+    "between exceed more less than higher lower greater least most exactly percent "
+)
+# Any other word, such as a country, a state, "youth" or "ever", makes it another question.
+_HARMLESS = {
+    topic: frozenset(_WORD.findall(_COMMON + words))
+    for topic, words in {
+        "prices": "cpi inflation consumer price prices index core headline rise increase",
+        "jobs": "unemployment u seasonally adjusted",
+        "yields": "treasury yield note bond par close end",
+        "fed": "fed federal reserve funds fomc meeting after following their its interest rates "
+        "target range upper bound decision cut cuts hike hikes raise raises increase increases "
+        "decrease decreases there no change unchanged hold holds maintain maintains keep steady "
+        "pause bp bps basis point points",
+    }.items()
+}
+
+
+@lru_cache(maxsize=1024)
+def read_wording(title: str, series: str) -> Wording | None:
+    text = fold(title)
+    topics = {found.lastgroup for found in _TOPIC.finditer(text)}
+    if len(topics) != 1:
+        return None
+    topic = str(topics.pop())
+    rest, periods = take_periods(text)
+    bare = _AMERICAN.sub(" ", rest)
+    for phrase in {"prices": (_YEARLY, _MONTHLY), "yields": (_TENOR,)}.get(topic, ()):
+        bare = phrase.sub(" ", bare)
+    if not _HARMLESS[topic].issuperset(_WORD.findall(bare)) or _RUN_OF_DAYS.search(rest):
+        return None
+    if topic == "yields":
+        gauge = _yield(rest)
+    else:
+        named = _series(topic, rest)
+        # Kalshi's series must agree with the title, and settles what the title leaves open.
+        agreed = {series} & set(named) if series.startswith("KX") else set(named[:1]) - {""}
+        gauge = _BY_SERIES[agreed.pop()] if agreed else None
+    return Wording(gauge, periods, rest) if gauge else None
+
+
+def _series(topic: str, text: str) -> tuple[str, ...]:
+    """The series that the text could mean: first its plain reading, or nothing if it has none."""
+    if topic == "jobs":
+        return () if re.search(r"\bu-?[124-6]\b", text) else ("KXU3",)
+    if topic == "fed":
+        is_meeting = re.search("meeting|decision", text)
+        return () if not is_meeting else ("KXFEDDECISION" if _MOVE.search(text) else "KXFED",)
+    monthly = "KXCPICORE" if "core" in text else "KXCPI"
+    yearly = f"{monthly}YOY"
+    if _YEARLY.search(text):
+        return () if _MONTHLY.search(text) else (yearly,)
+    if _MONTHLY.search(text):
+        return (monthly,)
+    rises, is_inflation = _RISE.search(text), "inflation" in text
+    plain = "" if bool(rises) == is_inflation else monthly if rises else yearly
+    return plain, monthly, yearly
+
+
+def _yield(text: str) -> Gauge | None:
+    tenors = set(_TENOR.findall(text))
+    if len(tenors) != 1 or not re.search("yield|rate", text):
+        return None
+    years = tenors.pop()
+    return Gauge(f"{years}-year Treasury yield", (f"DGS{years}",), "level", Step.WEEKDAY, 0.01)

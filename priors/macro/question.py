@@ -1,0 +1,112 @@
+"""Which figure is asked about, for which month, day or meeting, and each outcome's range."""
+
+import re
+from datetime import date, timedelta
+from math import inf
+from zoneinfo import ZoneInfo
+
+from msgspec import Struct
+
+from core.facts.macro import Step
+from core.labels import fold
+from core.matching.dates import Period
+from core.matching.reading import LONGEST
+from priors.macro.fed import read_move
+from priors.macro.gauges import Gauge, Wording, read_wording
+from priors.numeric import Ranges, find_ranges, for_yes
+from priors.prior import Inquiry
+from priors.tickers import period_of
+
+_FURTHEST = timedelta(366)
+_OTHER_TERMS = re.compile(
+    r"\b(?:canad|euro|u\.?k\b|united kingdom|brit|ons\b|chin[ae]|japan|india\b|brazil|mexic"
+    r"|argentin|german|france|australia|turk|russia|korea|pce\b|truflation|at any (?:point|time)"
+    r"|any (?:month|day|business day)|intraday)"
+)
+
+
+class Question(Struct, frozen=True):
+    """`day` is the day of a yield or a meeting, or the last of the month measured."""
+
+    gauge: Gauge
+    day: date
+    ranges: Ranges
+
+
+def today_of(inquiry: Inquiry) -> date:
+    return inquiry.now.astimezone(ZoneInfo("America/New_York")).date()
+
+
+def read_question(inquiry: Inquiry) -> Question | None:
+    title = inquiry.title
+    wording = len(title) <= LONGEST and read_wording(title, inquiry.ticker.partition("-")[0])
+    if not wording or _OTHER_TERMS.search(fold(inquiry.rules)):
+        return None
+    if inquiry.resolves_at and inquiry.resolves_at <= inquiry.now:
+        return None  # The figure is out, and FRED may not have it yet.
+    period = _period(wording, inquiry)
+    day = _day(wording.gauge.step, period, inquiry) if period else None
+    if day is None or abs(day - today_of(inquiry)) > _FURTHEST:
+        return None
+    ranges = _moves(wording, inquiry) if wording.gauge.form == "decision" else None
+    ranges = ranges or _levels(wording, inquiry)
+    return Question(wording.gauge, day, ranges) if ranges else None
+
+
+def _period(wording: Wording, inquiry: Inquiry) -> Period | None:
+    """The one month or day on which the title and the ticker agree."""
+    coded = period_of(inquiry.ticker)
+    if any(period.relation != "in" or not period.month for period in wording.periods):
+        # "After the June meeting" is at that meeting, but "by June" is any time until then.
+        is_meeting = wording.gauge.step is Step.MEETING
+        if not is_meeting or any(p.relation == "by" or not p.month for p in wording.periods):
+            return None
+    around = inquiry.resolves_at or inquiry.now + timedelta(120)
+    periods = [period.near(around) for period in (*wording.periods, coded) if period]
+    months = {(period.year, period.month) for period in periods}
+    if len(months) != 1 or len({period.day for period in periods} - {0}) > 1:
+        return None
+    return max(periods, key=lambda period: period.day)
+
+
+def _day(step: Step, period: Period, inquiry: Inquiry) -> date | None:
+    last, today, closes = period.last_day, today_of(inquiry), inquiry.resolves_at
+    if step is Step.WEEKDAY:
+        return last if period.day and last >= today else None
+    if step is Step.MONTH:
+        # A day, or a close within the month, dates the release and not the month measured.
+        is_release = period.day or (closes and closes.date() < last - timedelta(1))
+        return None if is_release else last
+    if period.day:
+        return last if last >= today else None
+    if closes and Step.MONTH.between(closes.date(), last) == 0:
+        return closes.date()
+    # The month's meeting may be over, once the month has begun.
+    return last.replace(day=20) if Step.MONTH.between(today, last) > 0 else None
+
+
+def _moves(wording: Wording, inquiry: Inquiry) -> Ranges | None:
+    outcomes = inquiry.event.outcomes
+    if {fold(label) for label in outcomes} <= {"yes", "no"}:
+        yes = read_move(wording.rest)
+        return for_yes(inquiry.event, yes) if yes else None
+    each = tuple(read_move(fold(label)) if len(label) <= LONGEST else None for label in outcomes)
+    return Ranges(each) if any(each) else None
+
+
+def _levels(wording: Wording, inquiry: Inquiry) -> Ranges | None:
+    gauge = wording.gauge
+    ranges = None if gauge.form == "decision" else find_ranges(inquiry, grain=gauge.grain)
+    if ranges is None or ranges.unit not in ("", "%") or ranges.subject:
+        return None
+    if gauge.form == "level" and re.search(r"\bby\b", wording.rest):
+        return None
+    if gauge.form == "target":
+        # The target is a range: "3.50-3.75%" names both its ends, and "4%" may name either.
+        is_upper = inquiry.ticker.startswith("KXFED") or "upper" in fold(
+            f"{inquiry.title} {inquiry.rules}"
+        )
+        spans = (one.high - one.low for one in ranges.each if one)
+        if not is_upper or "lower bound" in wording.rest or any(0.3 < s < inf for s in spans):
+            return None
+    return ranges
