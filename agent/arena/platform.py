@@ -59,6 +59,7 @@ class SdkPlatform:
         finally:
             weekly.cancel()
         is_whole = unanswered is not None and len(unanswered) < _PAGE
+        rows: dict[Key, tuple[OpenWindow, bool | None]]
         rows = {(row.event, row.round): (row, is_whole or None) for row in listed or ()}
         rows |= {(row.event, row.round): (row, False) for row in unanswered or ()}
         for row, is_answered in rows.values():
