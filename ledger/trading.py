@@ -32,8 +32,7 @@ class RunFile:
         """The right to write. The system frees it when the process dies."""
         from filelock import FileLock, Timeout
 
-        self.path.parent.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-        self.path.parent.mkdir(exist_ok=True)
+        self._make_folder()
         try:
             held = FileLock(self.path.with_suffix(".lock")).acquire(blocking=False)
         except Timeout:
@@ -55,6 +54,7 @@ class RunFile:
     def save(self, run: Run) -> None:
         draft = self.path.with_suffix(".draft")
         try:
+            self._make_folder()
             with draft.open("wb") as file:
                 file.write(msgspec.json.encode(run))
                 file.flush()
@@ -62,6 +62,10 @@ class RunFile:
             draft.replace(self.path)
         except OSError as error:
             raise LedgerError(f"the run {self.slug} was not saved: {error}") from error
+
+    def _make_folder(self) -> None:
+        self.path.parent.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        self.path.parent.mkdir(exist_ok=True)
 
 
 def run_files(home: Path) -> list[RunFile]:

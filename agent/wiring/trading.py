@@ -1,0 +1,122 @@
+"""Wiring for paper trading: a function for each venue, each running the same loop."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from datetime import UTC, datetime, timedelta
+
+from agent.settings import Settings
+from agent.wiring import build_engine, open_parts
+from agent.wiring.llm import llm_stage
+from agent.wiring.markets import kalshi
+from agent.wiring.parts import Parts
+from agent.wiring.storage import tables
+from core.errors import InvalidInput
+from core.trading.orders import Caps
+from core.trading.run import Run, VenueName
+from jobs.trade.loop import Trader
+from jobs.trade.replay import Replay, TapeRow
+from ledger.trading import RunFile
+from tiers.engine import Engine
+from trading.accounts import opened
+from trading.sizing import Strategy
+
+Save = Callable[[Run], None]
+
+ARENA_TICKS = 96
+
+
+def strategy(settings: Settings) -> Strategy:
+    names = ("fraction", "drawdown_limit", "event_share", "least_edge")
+    chosen = {name: getattr(settings, f"trade_{name}") for name in names}
+    return Strategy(**{name: value for name, value in chosen.items() if value is not None})
+
+
+async def replay(settings: Settings, file: RunFile, rows: Sequence[TapeRow]) -> Run:
+    """Always from the start, with no source, table or model: any of them might know the future."""
+    venue, chosen = Replay(rows), strategy(settings)
+    _stored(file, "replay")
+    run = await Trader(
+        venue=venue,
+        forecaster=Engine(parameters=settings.parameter_set(), deadline_s=settings.deadline_s),
+        strategy=chosen,
+        save=lambda _: None,
+        forecasts_s=None,
+    ).trade(opened(file.slug, "replay", chosen, venue.caps))
+    file.save(run)
+    return run
+
+
+async def paper(
+    settings: Settings, file: RunFile, save: Save, tickers: Sequence[str], ticks: int | None
+) -> Run:
+    from jobs.trade.paper import PaperBook
+    from sources.kalshi.open_events import open_events
+
+    async with open_parts(settings) as parts:
+        if (client := kalshi(parts)) is None:
+            raise InvalidInput("MOORLINE_SOURCES", "must allow kalshi, or else use --replay FILE")
+        for ticker in tickers:
+            if await client.book(ticker) is None:
+                raise InvalidInput(ticker, "no such event or market at Kalshi")
+
+        async def watched() -> Sequence[str]:
+            if tickers:
+                return tickers
+            events = await open_events(parts.web, datetime.now(UTC), url=settings.url("kalshi"))
+            return [event.event_ticker for event in events]
+
+        interval = timedelta(seconds=settings.trade_interval_s)
+        venue = PaperBook(kalshi=client, watched=watched, interval=interval, ticks_left=ticks)
+        chosen = strategy(settings)
+        run = _resumed(file, "paper", chosen, venue.caps)
+        engine = await forecaster(parts)
+        engine = replace(engine, markets=replace(engine.markets, kalshi=client))  # One rate limit.
+        return await Trader(venue=venue, forecaster=engine, strategy=chosen, save=save).trade(run)
+
+
+async def arena(settings: Settings, file: RunFile, save: Save, ticks: int | None) -> Run:
+    if not settings.uses("trading"):
+        raise InvalidInput("MOORLINE_SOURCES", "must allow trading for --arena")
+    if settings.trading_key is None:
+        raise InvalidInput("PA_SERVER_API_KEY", "is needed for --arena")
+    try:
+        from sources.trading_arena import TradingArena
+    except ModuleNotFoundError:
+        raise InvalidInput("--arena", "needs the extra: pip install 'moorline[trading]'") from None
+
+    async with open_parts(settings) as parts:
+        venue = TradingArena(settings.trading_key.get_secret_value(), url=settings.url("trading"))
+        parts.stack.callback(venue.close)
+        chosen = strategy(settings)
+        run = _resumed(file, "arena", chosen, venue.caps)
+        await venue.join(file.slug, run.strategy, ticks or ARENA_TICKS)
+        engine = await forecaster(parts)
+        return await Trader(venue=venue, forecaster=engine, strategy=chosen, save=save).trade(run)
+
+
+async def forecaster(parts: Parts) -> Engine:
+    """The chain that serves, but writing nothing to the ledger and paying from its own budget."""
+    without_llm = Parts(parts.settings.model_copy(update={"llm": "never"}), parts.stack)
+    engine = await build_engine(without_llm, record=False)
+    usd_a_day = parts.settings.trade_llm_budget_usd
+    if usd_a_day and (stage := llm_stage(parts, budget="trading", usd_a_day=usd_a_day)):
+        engine = replace(engine, stages=[*engine.stages, stage])
+    return replace(engine, tables=await tables(parts))
+
+
+def _resumed(file: RunFile, venue: VenueName, chosen: Strategy, caps: Caps) -> Run:
+    fresh, stored = opened(file.slug, venue, chosen, caps), _stored(file, venue)
+    if stored is None:
+        return fresh
+    for name, value in stored.strategy.items():
+        if fresh.strategy.get(name) != value:
+            problem = f"{file.slug} began with {name} = {value:g}; keep that, or choose another"
+            raise InvalidInput("--slug", problem)
+    return stored
+
+
+def _stored(file: RunFile, venue: VenueName) -> Run | None:
+    run = file.load()
+    if run and run.venue != venue:
+        raise InvalidInput("--slug", f"{file.slug} is taken by a run on the {run.venue} venue")
+    return run

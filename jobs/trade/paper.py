@@ -1,0 +1,109 @@
+"""A local paper book on live Kalshi quotes. It only reads from Kalshi."""
+
+import asyncio
+from collections.abc import Awaitable, Callable, Iterable, Sequence
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+
+from core.errors import SourceError
+from core.market import Book, Market
+from core.trading.orders import Caps, Order, Plan, Portfolio, seen_from
+from core.trading.run import Run
+from core.trading.ticks import Board, Receipt, Tick
+from sources.kalshi import Kalshi
+
+_PATIENCE_S = 60.0
+
+
+@dataclass(kw_only=True)
+class PaperBook:
+    """Trades the events whose tickers `watched` gives, and any that it holds."""
+
+    kalshi: Kalshi
+    watched: Callable[[], Awaitable[Sequence[str]]]
+    interval: timedelta
+    ticks_left: int | None = None
+    caps: Caps = Caps()  # noqa: RUF009
+
+    async def next_tick(self, run: Run) -> Tick | None:
+        if self.ticks_left == 0:
+            return None
+        if self.ticks_left:
+            self.ticks_left -= 1
+        if run.curve:
+            due = run.curve[-1].at + self.interval
+            await asyncio.sleep((due - datetime.now(UTC)).total_seconds())
+        problems: list[str] = []
+        tickers = [held.event for held in run.portfolio.positions.values()]
+        try:
+            tickers += await self.watched()
+        except SourceError as error:
+            problems.append(str(error))
+        books = await self._books(tickers, problems)
+        boards = await asyncio.gather(*(self._board(book, problems) for book in books))
+        payouts = _payouts(_by_id(books), run.portfolio, problems)
+        return Tick(datetime.now(UTC), tuple(boards), payouts, problems=tuple(problems))
+
+    async def submit(self, plan: Plan, before: Portfolio) -> Receipt:
+        """The book is read again, or a forecast from newer prices would win against old ones."""
+        problems: list[str] = []
+        markets = _by_id(await self._books((order.event for order in plan.orders), problems))
+        filled = tuple(o for o in plan.orders if _would_fill(o, markets.get(o.market)))
+        problems += ["not filled: the quote had gone"] * (len(plan.orders) - len(filled))
+        return Receipt(filled, tuple(problems))
+
+    async def finish(self, ticket: tuple[str, ...]) -> None:
+        """Kalshi knows nothing of paper trades."""
+
+    async def _books(self, tickers: Iterable[str], problems: list[str]) -> list[Book]:
+        async def read(ticker: str) -> Book | None:
+            try:
+                async with asyncio.timeout(_PATIENCE_S):
+                    if book := await self.kalshi.book(ticker):
+                        return book
+                problems.append(f"kalshi: no event {ticker}")
+            except (SourceError, TimeoutError) as error:
+                problems.append(str(error) or "kalshi: timed out")
+            return None
+
+        books = await asyncio.gather(*map(read, dict.fromkeys(tickers)))
+        return list({book.id: book for book in books if book}.values())
+
+    async def _board(self, book: Book, problems: list[str]) -> Board:
+        try:
+            async with asyncio.timeout(_PATIENCE_S):
+                fees = await self.kalshi.fees(book.id)
+        except (SourceError, TimeoutError):
+            fees = None
+        if fees is None or fees.is_flat:
+            problems.append("not traded: the fee is unknown")
+            fees = None
+        return Board(book, fees)
+
+
+def _by_id(books: Iterable[Book]) -> dict[str, Market]:
+    return {market.id: market for book in books for market in book.markets}
+
+
+def _payouts(
+    markets: dict[str, Market], portfolio: Portfolio, problems: list[str]
+) -> dict[str, float]:
+    payouts = {}
+    for ticker, held in portfolio.positions.items():
+        result = markets[ticker].result if ticker in markets else None
+        if result == "void":
+            problems.append("a void market was closed at its last midpoint")
+            payouts[ticker] = held.mark if held.side == "YES" else 1 - held.mark
+        elif result:
+            payouts[ticker] = float(result == "yes")
+    return payouts
+
+
+def _would_fill(order: Order, market: Market | None) -> bool:
+    """All or nothing, against the best price alone, and never better than the order's own."""
+    if market is None or market.result:
+        return False
+    quote = seen_from(order.side, market.quote)
+    if order.action == "BUY":
+        return round(quote.ask, 6) <= order.price and (quote.ask_size or 0) >= order.shares
+    return round(quote.bid, 6) >= order.price and (quote.bid_size or 0) >= order.shares
