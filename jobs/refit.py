@@ -45,8 +45,7 @@ def roll_back(
     current = store.latest()
     if not (current.paths or current.previous or _corrects_voices(current)):
         raise InvalidInput("--rollback", "there is no earlier table to go back to")
-    versions = (edition.table for edition in store.newest_first())
-    earlier = next((t for t in versions if t.version == current.previous), NO_TABLE)
+    earlier = next((t for t in store.newest_first() if t.version == current.previous), NO_TABLE)
     if earlier.version != current.previous:
         raise LedgerError(f"table {current.previous} is missing or damaged, so cannot be restored")
     table = restored(history, current, earlier, now)
