@@ -29,16 +29,17 @@ MIGRATIONS: tuple[tuple[str, ...], ...] = (
             id TEXT NOT NULL UNIQUE,
             uploaded INTEGER NOT NULL DEFAULT 0,
             entries BLOB NOT NULL,
-            questions BLOB NOT NULL
+            questions BLOB NOT NULL,
+            lines BLOB NOT NULL
         )""",
         "CREATE INDEX digests_to_upload ON digests (id) WHERE NOT uploaded",
         # Lets one statement fill both tables.
-        """CREATE VIEW intake (id, made_at, event_key, path, document, entries, questions)
-            AS SELECT NULL, NULL, NULL, NULL, NULL, NULL, NULL WHERE 0""",
+        """CREATE VIEW intake (id, made_at, event_key, path, document, entries, questions, lines)
+            AS SELECT NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL WHERE 0""",
         """CREATE TRIGGER take_in INSTEAD OF INSERT ON intake BEGIN
             INSERT OR IGNORE INTO forecasts
                 VALUES (NEW.id, NEW.made_at, NEW.event_key, NEW.path, NEW.document);
-            INSERT OR IGNORE INTO digests VALUES (NEW.id, 0, NEW.entries, NEW.questions);
+            INSERT OR IGNORE INTO digests VALUES (NEW.id, 0, NEW.entries, NEW.questions, NEW.lines);
         END""",
         """CREATE TRIGGER forget AFTER DELETE ON forecasts BEGIN
             DELETE FROM digests WHERE id = OLD.id;
@@ -50,6 +51,7 @@ MIGRATIONS: tuple[tuple[str, ...], ...] = (
             whole INTEGER NOT NULL,
             entries BLOB NOT NULL,
             questions BLOB NOT NULL,
+            lines BLOB NOT NULL,
             documents BLOB
         )""",
         "CREATE TABLE outcomes (name TEXT NOT NULL UNIQUE, batch BLOB NOT NULL)",

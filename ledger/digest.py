@@ -1,4 +1,4 @@
-"""What resolving and fitting need of a forecast, packed when it is logged.
+"""What resolving, fitting and the dashboard need of a forecast, packed when it is logged.
 
 Reading digests in place of documents is what keeps a refit quick and a night's download small.
 """
@@ -7,16 +7,20 @@ from array import array
 from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime
 from hashlib import blake2b
-from typing import cast
+from typing import TypeVar, cast
 from unicodedata import normalize
 
-from msgspec import Struct, msgpack
+from msgspec import DecodeError, Struct, msgpack
 
 from core.event import Event
 from core.forecast import Forecast
 from core.history import Entry
 from core.labels import is_yes_no
 from core.market import Listing
+from ledger.documents import OnDamage
+from ledger.line import Line
+
+T = TypeVar("T")
 
 _NEVER = datetime.max.replace(tzinfo=UTC)
 
@@ -56,11 +60,12 @@ class OpenEntry(Struct, frozen=True, array_like=True, gc=False):
 
 
 class Digest(Struct, frozen=True, array_like=True):
-    """`count` encoded `OpenEntry` end to end, and as many `PackedQuestion`."""
+    """`count` encoded `OpenEntry` end to end, and as many `PackedQuestion` and `Line`."""
 
     count: int
     entries: bytes
     questions: bytes
+    lines: bytes
 
     @classmethod
     def of(cls, forecast: Forecast) -> "Digest":
@@ -71,7 +76,7 @@ class Digest(Struct, frozen=True, array_like=True):
         question = Question(_bare(event), legs(evidence.kalshi), legs(evidence.polymarket))
         named = event.event_ticker or event.market_ticker or question.kalshi or question.polymarket
         packed = PackedQuestion(array("d", keys).tobytes(), bool(named), msgpack.encode(question))
-        return cls(1, msgpack.encode(entry), msgpack.encode(packed))
+        return cls(1, *map(msgpack.encode, (entry, packed, Line.of(forecast, keys))))
 
     @classmethod
     def joined(cls, digests: Sequence["Digest"]) -> "Digest":
@@ -79,7 +84,21 @@ class Digest(Struct, frozen=True, array_like=True):
             sum(digest.count for digest in digests),
             b"".join(digest.entries for digest in digests),
             b"".join(digest.questions for digest in digests),
+            b"".join(digest.lines for digest in digests),
         )
+
+
+def decode_rows(rows: list[tuple[str, int, bytes]], kind: type[T], on_damage: OnDamage) -> list[T]:
+    """Many of (name, count, items) in one call, or one by one to single out the damaged."""
+    names, counts, items = zip(*rows, strict=True)
+    try:
+        header = b"\xdd" + sum(counts).to_bytes(4)  # Of a MessagePack array of that many items.
+        return msgpack.decode(b"".join((header, *items)), type=list[kind])  # type: ignore[valid-type]
+    except (DecodeError, UnicodeDecodeError, TypeError) as error:
+        if len(rows) > 1:
+            return [item for row in rows for item in decode_rows([row], kind, on_damage)]
+        on_damage(f"the digest of {names[0]} is damaged: {error}")
+        return []
 
 
 def outcome_keys(event: Event) -> list[float]:

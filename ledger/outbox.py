@@ -61,7 +61,7 @@ def _own_bytes(connection: Connection) -> int:
     """Freed pages are used again, and what was pulled from the bucket is its reader's affair."""
     used: int = connection.execute(
         "SELECT (page_count - freelist_count) * page_size - (SELECT total(length(entries) "
-        "+ length(questions) + coalesce(length(documents), 0)) FROM copies) "
+        "+ length(questions) + length(lines) + coalesce(length(documents), 0)) FROM copies) "
         "- (SELECT total(length(batch)) FROM outcomes) "
         "FROM pragma_page_count, pragma_freelist_count, pragma_page_size"
     ).fetchone()[0]

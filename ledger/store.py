@@ -9,14 +9,12 @@ from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
-from msgspec import DecodeError, msgpack
-
 from core.event import ResolvedEvent
 from core.forecast import Forecast
 from core.history import History
 from ledger import documents
 from ledger.database import FILE_NAME, opened
-from ledger.digest import Digest, OpenEntry, PackedQuestion
+from ledger.digest import Digest, OpenEntry, PackedQuestion, decode_rows
 from ledger.documents import OnDamage
 from ledger.writer import Writer
 
@@ -52,7 +50,9 @@ class Ledger:
         columns = (forecast.id, made_at, forecast.event.key, forecast.decision.path, document)
         with self._lock:
             self._writer = self._writer or Writer(self.file)
-            committed = self._writer.submit((*columns, digest.entries, digest.questions))
+            committed = self._writer.submit(
+                (*columns, digest.entries, digest.questions, digest.lines)
+            )
         await committed
 
     def get(self, id_or_prefix: str) -> Forecast | None:
@@ -136,23 +136,9 @@ class Ledger:
         return chain.from_iterable(self._digested_lists(column, kind))
 
     def _digested_lists(self, column: str, kind: type[T]) -> Iterator[list[T]]:
-        decoder = msgpack.Decoder(list[kind])  # type: ignore[valid-type]
-
-        def decoded(rows: list[tuple[str, int, bytes]]) -> list[T]:
-            """Many rows in one call, or one by one to single out the damaged."""
-            names, counts, items = zip(*rows, strict=True)
-            try:
-                # The header of a MessagePack array of that many items.
-                return decoder.decode(b"".join((b"\xdd", sum(counts).to_bytes(4), *items)))
-            except (DecodeError, UnicodeDecodeError, TypeError) as error:
-                if len(rows) > 1:
-                    return [item for row in rows for item in decoded([row])]
-                self.on_damage(f"the digest of {names[0]} is damaged: {error}")
-                return []
-
         with opened(self.file) as connection:
             for row in connection.execute(f"SELECT name, count, {column} FROM copies"):
-                yield decoded([row])
+                yield decode_rows([row], kind, self.on_damage)
             own = connection.execute(f"SELECT id, 1, {column} FROM digests")
             while rows := own.fetchmany(_ROWS_A_READ):
-                yield decoded(rows)
+                yield decode_rows(rows, kind, self.on_damage)

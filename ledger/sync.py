@@ -30,8 +30,8 @@ def pull(ledger: Ledger, bucket: Bucket, *, whole: bool = False) -> None:
 
         # Listed last, so that a loose object deleted before it was read is in one of these.
         folds = archive.folds()
-        for name, (digest, lines) in in_parallel(read, [n for n in folds if n not in enough]):
-            _keep(connection, name, digest, lines)
+        for name, (digest, texts) in in_parallel(read, [n for n in folds if n not in enough]):
+            _keep(connection, name, digest, texts)
         gone = held.keys() - {*loose, *folds}
         connection.executemany("DELETE FROM copies WHERE name = ?", [(name,) for name in gone])
         _pull_outcomes(connection, bucket, ledger.on_damage)
@@ -44,10 +44,18 @@ def push_outcomes(ledger: Ledger, bucket: Bucket) -> None:
             bucket.create(OUTCOMES + name, documents.compress(row.fetchone()[0]))
 
 
-def _keep(connection: Connection, name: str, digest: Digest, lines: bytes | None) -> None:
+def _keep(connection: Connection, name: str, digest: Digest, texts: bytes | None) -> None:
     connection.execute(
-        "INSERT OR REPLACE INTO copies VALUES (?, ?, ?, ?, ?, ?)",
-        (name, digest.count, lines is not None, digest.entries, digest.questions, lines),
+        "INSERT OR REPLACE INTO copies VALUES (?, ?, ?, ?, ?, ?, ?)",
+        (
+            name,
+            digest.count,
+            texts is not None,
+            digest.entries,
+            digest.questions,
+            digest.lines,
+            texts,
+        ),
     )
 
 

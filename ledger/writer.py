@@ -16,7 +16,7 @@ from ledger.database import connect
 MAX_BATCH = 128
 MAX_WAITING = 10_000
 
-Columns = tuple[str, float, str, str, bytes, bytes, bytes]
+Columns = tuple[str, float, str, str, bytes, bytes, bytes, bytes]
 
 
 class _Write(Struct, frozen=True):
@@ -66,7 +66,7 @@ class Writer:
             self._connection = self._connection or connect(self._file)
             # One statement, not `executemany`: that gives up the GIL for every row, and waits
             # out a busy event loop's 5 ms turn each time to get it back.
-            rows = ",".join(["(?, ?, ?, ?, CAST(? AS TEXT), ?, ?)"] * len(batch))
+            rows = ",".join(["(?, ?, ?, ?, CAST(? AS TEXT), ?, ?, ?)"] * len(batch))
             self._connection.execute(
                 f"INSERT INTO intake VALUES {rows}",
                 [value for write in batch for value in write.columns],

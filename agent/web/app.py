@@ -8,16 +8,18 @@ from typing import Any
 from fastapi import FastAPI, Request, Response
 from starlette.exceptions import HTTPException
 
+from agent.dashboard import routes as dashboard
+from agent.dashboard.desk import Desk
 from agent.settings import Settings
 from agent.web import chat, forecasts, schemas, status
 from agent.web.auth import Guard
 from agent.web.observer import Observer
 from agent.web.responses import Refused, refuse
-from agent.wiring import open_engine
+from agent.wiring import build_engine, open_parts
 from core.errors import InvalidInput
 from core.version import __version__
 
-_ROUTERS = (forecasts.router, chat.router, status.router)
+_ROUTERS = (forecasts.router, chat.router, status.router, dashboard.router)
 
 
 class _App(FastAPI):
@@ -28,8 +30,13 @@ class _App(FastAPI):
 def create_app(settings: Settings) -> FastAPI:
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[dict[str, object]]:
-        async with open_engine(settings) as engine:
-            yield {"engine": engine, "deadline_s": settings.deadline_s, "large_bodies": Lock()}
+        async with open_parts(settings) as parts:
+            yield {
+                "engine": await build_engine(parts),
+                "deadline_s": settings.deadline_s,
+                "large_bodies": Lock(),
+                "desk": Desk(parts),
+            }
 
     app = _App(
         title="Moorline",

@@ -2,14 +2,21 @@
 
 import re
 from hmac import compare_digest
-from urllib.parse import unquote_to_bytes
+from urllib.parse import unquote_to_bytes, urlencode
 
 from pydantic import SecretStr
 from starlette.datastructures import Headers
+from starlette.requests import cookie_parser
+from starlette.responses import RedirectResponse, Response
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from agent.settings import Settings
 from agent.web.responses import Refused, refuse
+from agent.web.session import COOKIE, Sessions
+
+SIGN_IN = "/dashboard/sign-in"
+# All that a session's cookie opens.
+PAGES = re.compile(r"/dashboard(/[a-z-]*)?|/docs|/openapi\.json")
 
 _OPEN_PATHS = frozenset({"/health"})
 _CHAT_PATHS = ("/chat/completions", "/v1/chat/completions", "/models", "/v1/models")
@@ -24,14 +31,14 @@ class Guard:
         self._app = app
         self._token = _bytes(settings.token)
         self._predict_token = _bytes(settings.predict_token)
+        self._sessions = Sessions(settings.token) if settings.token else None
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         refusal = None if scope["type"] == "lifespan" else self._refusal(scope)
         if refusal is None:
             await self._app(scope, receive, send)
         else:
-            challenge = {"WWW-Authenticate": "Bearer"} if refusal.status == 401 else None
-            await refuse(refusal, challenge)(scope, receive, send)
+            await _turned_away(scope, refusal)(scope, receive, send)
 
     def _refusal(self, scope: Scope) -> Refused | None:
         path = scope["path"].rstrip("/")
@@ -48,12 +55,37 @@ class Guard:
             or _matches(_query_token(scope), predict_token)
         ):
             return None
+        if self._sessions and PAGES.fullmatch(path):
+            cookie = cookie_parser(headers.get("cookie", "")).get(COOKIE, "")
+            if path == SIGN_IN or self._sessions.accepts(cookie):
+                return _posted_from_elsewhere(scope, headers)
         return Refused(
             401,
             "token",
             "is missing or wrong; send MOORLINE_TOKEN as 'Authorization: Bearer ...' or, "
             "to forecast, MOORLINE_PREDICT_TOKEN as ?token=...",
         )
+
+
+def _turned_away(scope: Scope, refusal: Refused) -> Response:
+    if refusal.status != 401:
+        return refuse(refusal)
+    if PAGES.fullmatch(scope["path"]) and "text/html" in Headers(scope=scope).get("accept", ""):
+        query = b"" if b"token=" in scope["query_string"] else scope["query_string"]
+        wanted = scope["path"].encode() + (query and b"?" + query)
+        return RedirectResponse(f"{SIGN_IN}?{urlencode({'next': wanted})}", 303)
+    return refuse(refusal, {"WWW-Authenticate": "Bearer"})
+
+
+def _posted_from_elsewhere(scope: Scope, headers: Headers) -> Refused | None:
+    """SameSite is not enough: it lets in the pages of other ports and of sibling domains."""
+    if scope["method"] in ("GET", "HEAD"):
+        return None
+    if site := headers.get("sec-fetch-site"):
+        is_own = site == "same-origin"
+    else:  # Over plain HTTP, browsers send only Origin.
+        is_own = headers.get("origin", "").partition("://")[2] == headers.get("host")
+    return None if is_own else Refused(403, "Origin", "forms must be sent from the dashboard")
 
 
 def _from_another_site(scope: Scope, headers: Headers) -> Refused | None:

@@ -1,0 +1,137 @@
+"""How good a sheet's forecasts were, by the rules of `calibration.scores`."""
+
+from collections.abc import Callable
+
+import numpy as np
+from msgspec import Struct
+
+from calibration.scores import Bin, Skill, reliability, skill
+from core.pooling import Horizon
+from ledger.line import Traits
+from ledger.sheet import Floats, Indices, Mask, Sheet
+
+MOST_SLICES = 20
+_POINTS = 40
+_FEWEST_EVENTS_PLOTTED = 5
+HORIZON_NAMES = {
+    Horizon.HOURS: "Under 3 hours",
+    Horizon.DAY: "3 hours to 1 day",
+    Horizon.DAYS: "1 to 4 days",
+    Horizon.LONGER: "Longer, or unknown",
+}
+
+
+class Slice(Struct, frozen=True):
+    """`against_market` covers quoted outcomes; `against_uniform`, forecasts with no quote."""
+
+    name: str
+    forecasts: int
+    against_market: Skill | None
+    against_uniform: Skill | None
+
+
+class Breakdown(Struct, frozen=True):
+    by: str
+    slices: list[Slice]
+    left_out: int
+
+
+class Curve(Struct, frozen=True):
+    """Named as in `Scores`, so that either can be drawn."""
+
+    reliability: tuple[Bin, ...]
+    ece: float
+
+    @classmethod
+    def of(cls, p: Floats, y: Floats) -> "Curve":
+        bins = reliability(p, y)
+        return cls(bins, sum(b.count * abs(b.forecast - b.observed) / len(p) for b in bins))
+
+
+class Standing(Struct, frozen=True):
+    """`history` is skill against the market over the events first forecast by each time."""
+
+    overall: Slice
+    scored: int
+    events: int
+    brier: float | None
+    history: list[tuple[float, Skill]]
+    before: Curve
+    after: Curve
+    breakdowns: list[Breakdown]
+
+
+class _Contest:
+    """Our mean loss and a baseline's, for each forecast that has a chosen outcome."""
+
+    def __init__(self, sheet: Sheet, y: Floats, baseline: Floats, chosen: Mask) -> None:
+        at = np.flatnonzero(chosen)
+        losses = ((p[at] - y[at]) ** 2 for p in (sheet.p, baseline))
+        self.rows, (self._ours, self._theirs) = _means(sheet.owner[at], *losses)
+        self._event, self._dated_at = sheet.event[self.rows], sheet.dated_at[self.rows]
+
+    def skill(self, among: Mask) -> Skill | None:
+        at = np.flatnonzero(among[self.rows])
+        if not len(at):
+            return None
+        return skill(*_means(self._event[at], self._ours[at], self._theirs[at])[1])
+
+    def history(self) -> list[tuple[float, Skill]]:
+        events, (ours, theirs) = _means(self._event, self._ours, self._theirs)
+        if len(events) < _FEWEST_EVENTS_PLOTTED:
+            return []
+        first = np.full(events[-1] + 1, np.inf)
+        np.minimum.at(first, self._event, self._dated_at)
+        order = np.argsort(first[events])
+        times, ours, theirs = first[events][order], ours[order], theirs[order]
+        moments = np.linspace(times[_FEWEST_EVENTS_PLOTTED - 1], times[-1], _POINTS)
+        counts = np.unique(np.searchsorted(times, moments, "right"))
+        return [(float(times[n - 1]), skill(ours[:n], theirs[:n])) for n in counts]
+
+
+def standing(sheet: Sheet, y: Floats, among: Mask) -> Standing:
+    """`y` holds each outcome's result, or NaN. Only the forecasts in `among` count."""
+    decided = ~np.isnan(y) & among[sheet.owner]
+    quoted = decided & ~np.isnan(sheet.market)
+    market = _Contest(sheet, y, sheet.market, quoted)
+    is_unpriced = np.ones(len(sheet), bool)
+    is_unpriced[market.rows] = False
+    even = (1 / np.maximum(sheet.size, 2))[sheet.owner]
+    uniform = _Contest(sheet, y, even, decided & is_unpriced[sheet.owner])
+    everything = _Contest(sheet, y, even, decided)
+
+    def sliced(name: str, rows: Mask) -> Slice:
+        return Slice(name, int(rows.sum()), market.skill(rows), uniform.skill(rows))
+
+    def breakdown(by: str, name_of: Callable[[Traits], str]) -> Breakdown:
+        names, group = sheet.grouped(name_of)
+        counts = np.bincount(group[among])
+        largest = np.argsort(-counts, kind="stable")[: np.count_nonzero(counts)]
+        slices = [sliced(names[n], among & (group == n)) for n in largest[:MOST_SLICES]]
+        return Breakdown(by, slices, len(largest) - len(slices))
+
+    horizons = breakdown("horizon", lambda traits: HORIZON_NAMES[traits.horizon])
+    horizons.slices.sort(key=lambda each: list(HORIZON_NAMES.values()).index(each.name))
+    whole, results = everything.skill(among), y[decided]
+    return Standing(
+        overall=sliced("All", among),
+        scored=len(everything.rows),
+        events=whole.events if whole else 0,
+        brier=whole.brier if whole else None,
+        history=market.history(),
+        before=Curve.of(sheet.uncalibrated[decided], results),
+        after=Curve.of(sheet.p[decided], results),
+        breakdowns=[
+            breakdown("path", lambda traits: traits.path),
+            breakdown("category", lambda traits: traits.category),
+            horizons,
+        ],
+    )
+
+
+def _means(groups: Indices, *columns: Floats) -> tuple[Indices, list[Floats]]:
+    """The groups that have members, and each column's mean in each."""
+    counts = np.bincount(groups)
+    filled = np.flatnonzero(counts > 0)
+    sums = (np.bincount(groups, column)[filled] for column in columns)
+    return filled, [np.asarray(total / counts[filled], np.float64) for total in sums]

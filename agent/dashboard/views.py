@@ -1,0 +1,147 @@
+"""The pages, each a template filled from the ledger. Blocks; for one thread at a time."""
+
+import time
+from collections.abc import Mapping, Sequence
+from datetime import UTC, date, datetime
+
+from agent.dashboard import charts
+from agent.dashboard.health import Day, by_day, health
+from agent.dashboard.listing import STATES, listing
+from agent.dashboard.render import content_policy, render
+from agent.dashboard.skill import standing
+from agent.dashboard.story import Story
+from agent.dashboard.words import DAY_S, dollars, duration, number
+from agent.settings import Settings
+from core.forecast import Forecast
+from core.table import Table
+from jobs.trade.reports import read_reports
+from ledger.digest import outcome_keys
+from ledger.follower import Follower
+from ledger.outcomes import Result
+from ledger.sheet import Mask
+from ledger.store import Ledger
+
+_DAYS_CHARTED = 30
+_TABLES_LISTED = 100
+
+
+class Views:
+    def __init__(self, settings: Settings, ledger: Ledger) -> None:
+        self.policy = content_policy()
+        self._settings, self._ledger = settings, Follower(ledger)
+
+    def overview(self, days: int | None, warnings: Sequence[str]) -> str:
+        ledger, among = self._ledger, self._recent(days)
+        return self._page(
+            "overview",
+            warnings,
+            days=days,
+            logged=len(ledger.sheet),
+            decided=ledger.count_decided(among),
+            standing=standing(ledger.sheet, ledger.y, among),
+        )
+
+    def forecasts(self, query: Mapping[str, str], page: int, warnings: Sequence[str]) -> str:
+        self._ledger.catch_up()
+        sheet = self._ledger.sheet
+        found = listing(
+            self._ledger, text=query["q"], path=query["path"], state=query["state"], page=page
+        )
+        return self._page(
+            "forecasts",
+            warnings,
+            logged=len(sheet),
+            listing=found,
+            query=query,
+            paths=sorted({traits.path for traits in sheet.kinds}),
+            states=STATES,
+        )
+
+    def forecast(self, forecast: Forecast, focus: int | None) -> str:
+        rows = self._ledger.current_outcomes().find(outcome_keys(forecast.event))
+        story = Story.of(forecast, [Result(result) for result in rows["result"]], focus)
+        return self._page("forecast", story=story, is_saved=True)
+
+    def unsaved(self, forecast: Forecast) -> str:
+        story = Story.of(forecast, [Result.OPEN] * len(forecast.event.outcomes))
+        return self._page("forecast", story=story, is_saved=False)
+
+    def health(self, days: int | None, spent: Mapping[date, float], warnings: Sequence[str]) -> str:
+        settings, among = self._settings, self._recent(days)
+        served = health(self._ledger.sheet, among, settings.deadline_s)
+        by_start = {
+            datetime(d.year, d.month, d.day, tzinfo=UTC).timestamp(): spent[d] for d in spent
+        }
+        today = time.time() // DAY_S * DAY_S
+        starts = [today - ago * DAY_S for ago in reversed(range(_DAYS_CHARTED))]
+        budget = settings.llm_budget_usd
+        return self._page(
+            "health",
+            warnings,
+            days=days,
+            logged=len(self._ledger.sheet),
+            health=served,
+            deadline_s=settings.deadline_s,
+            budget=budget,
+            spent_today=by_start.get(today, 0.0),
+            daily=_daily_charts(by_day(self._ledger.sheet, starts), starts),
+            spending=by_start
+            and charts.daily_chart({"main": by_start}, starts, dollars, least=0.04, guide=budget),
+        )
+
+    def tables(self, tables: Sequence[Table], version: str, warnings: Sequence[str]) -> str:
+        newest_first = tables[::-1]
+        latest = newest_first[0] if tables else None
+        shown = next((table for table in tables if table.version == version), latest)
+        listed = newest_first[:_TABLES_LISTED]
+        return self._page("tables", warnings, tables=listed, published=len(tables), shown=shown)
+
+    def trading(self, slug: str) -> str:
+        """The run named, or else the one that traded last."""
+        damage: list[str] = []
+        runs = read_reports(self._settings.home, damage.append)
+        runs.sort(key=lambda run: run.curve[-1].at.timestamp() if run.curve else 0, reverse=True)
+        shown = next((run for run in runs if run.slug == slug), runs[0] if runs else None)
+        chart = shown and charts.equity_chart(shown.curve, shown.starting_cash)
+        return self._page("trading", damage, runs=runs, shown=shown, chart=chart)
+
+    def ask(self, form: Mapping[str, str], problem: str = "") -> str:
+        return self._page("ask", form=form, problem=problem, is_offline=not self._settings.sources)
+
+    def sign_in(self, wanted: str, *, refused: bool = False) -> str:
+        return render("sign-in.html", wanted=wanted, refused=refused)
+
+    def problem(self, title: str, detail: str) -> str:
+        return self._page("problem", heading=title, detail=detail)
+
+    def _recent(self, days: int | None) -> Mask:
+        self._ledger.catch_up()
+        recent: Mask = self._ledger.sheet.made_at >= (time.time() - days * DAY_S if days else 0)
+        return recent
+
+    def _page(self, name: str, warnings: Sequence[str] = (), **values: object) -> str:
+        damage = self._ledger.damage
+        if damage and name in ("overview", "forecasts", "health"):
+            warnings = [*warnings, f"Left out as unreadable: {len(damage):,}. First, {damage[0]}"]
+        return render(
+            f"{name}.html",
+            page=name,
+            warnings=list(filter(None, warnings)),
+            has_token=self._settings.token is not None,
+            **values,
+        )
+
+
+def _daily_charts(days: Sequence[Day], starts: Sequence[float]) -> dict[str, charts.Chart]:
+    counts = {
+        "main": {day.start: day.forecasts for day in days},
+        "bad": {day.start: day.degraded for day in days},
+    }
+    times = {
+        "pale": {day.start: day.slow_s for day in days},
+        "main": {day.start: day.median_s for day in days},
+    }
+    return {
+        "volume": charts.daily_chart(counts, starts, number, least=4),
+        "latency": charts.daily_chart(times, starts, duration, least=0.004),
+    }

@@ -1,0 +1,37 @@
+"""Figures as the pages write them."""
+
+from datetime import UTC, datetime
+
+DAY_S = 86_400
+DASH = "–"
+
+
+def number(value: float | None, places: int = 0) -> str:
+    return DASH if value is None else f"{value:z,.{places}f}".replace("-", "−")
+
+
+def signed(value: float | None, places: int = 1, unit: str = "%", scale: float = 100) -> str:
+    if value is None:
+        return DASH
+    return f"{scale * value:+z,.{places}f}{unit}".replace("-", "−")
+
+
+def dollars(usd: float | None, places: int = 2) -> str:
+    if usd is None:
+        return DASH
+    return f"{'−' if round(usd, places) < 0 else ''}${abs(usd):,.{places}f}"
+
+
+def duration(seconds: float) -> str:
+    if seconds >= 1:
+        return f"{seconds:,.1f} s"
+    return f"{1000 * seconds:.{1 if 0 < seconds < 0.01 else 0}f} ms"
+
+
+def when(moment: datetime | float | None, layout: str = "%Y-%m-%d %H:%M") -> str:
+    """In UTC. A number is Unix seconds."""
+    if moment is None:
+        return DASH
+    if not isinstance(moment, datetime):
+        moment = datetime.fromtimestamp(moment, UTC)
+    return moment.astimezone(UTC).strftime(layout)
