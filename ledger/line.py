@@ -1,7 +1,6 @@
 """What the dashboard needs of a forecast, packed when it is logged."""
 
 from collections.abc import Sequence
-from datetime import datetime
 from math import nan
 from struct import pack
 
@@ -45,17 +44,14 @@ class Line(Struct, frozen=True, array_like=True, gc=False):
 
     @classmethod
     def of(
-        cls, forecast: Forecast, keys: Sequence[float], *, dated_at: datetime | None = None
+        cls, forecast: Forecast, keys: Sequence[float], *, dated_at: float | None = None
     ) -> "Line":
         event, decision = forecast.event, forecast.decision
         ps = decision.probabilities
         yes = yes_index(event.outcomes) if is_yes_no(event.outcomes) else None
         lead = ps.index(max(ps)) if yes is None else yes
-        times = (
-            forecast.made_at.timestamp(),
-            (dated_at or dated(forecast)).timestamp(),
-            forecast.seconds,
-        )
+        dated_at = dated(forecast).timestamp() if dated_at is None else dated_at
+        times = (forecast.made_at.timestamp(), dated_at, forecast.seconds)
         rows = zip(keys, ps, decision.uncalibrated, decision.sigmas, decision.market, strict=True)
         values = [nan if value is None else value for row in rows for value in row]
         return cls(

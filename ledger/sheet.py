@@ -13,6 +13,23 @@ Indices = NDArray[np.intp]
 Mask = NDArray[np.bool_]
 
 
+class _Block:
+    """Contiguous columns with room to grow, so that a new row does not copy the rest."""
+
+    def __init__(self, width: int, kind: type = np.float64) -> None:
+        self._room: NDArray[Any] = np.empty((width, 0), kind)
+        self.columns = self._room
+
+    def extend(self, rows: NDArray[Any]) -> None:
+        width, start = self.columns.shape
+        end = start + rows.size // width
+        if end > self._room.shape[1]:
+            self._room = np.empty((width, 2 * end), self._room.dtype)
+            self._room[:, :start] = self.columns
+        self._room[:, start:end] = rows.reshape(-1, width).T
+        self.columns = self._room[:, :end]
+
+
 class Sheet:
     """`made_at` to `lead` have a row a forecast, and `owner` to `market` a row an outcome.
 
@@ -27,9 +44,7 @@ class Sheet:
         self._words: list[str] = []
         self._events: dict[str, int] = {}
         self._kinds: dict[Traits, int] = {}
-        self._codes: NDArray[Any] = np.empty((2, 0), np.intp)
-        self._numbers: Floats = np.empty((6, 0))
-        self._outcomes: Floats = np.empty((5, 0))
+        self._codes, self._numbers, self._outcomes = _Block(2, np.intp), _Block(6), _Block(5)
         self._name_columns()
 
     def __len__(self) -> int:
@@ -37,7 +52,6 @@ class Sheet:
 
     def add(self, batches: Iterable[Sequence[Line]]) -> None:
         """A forecast that is already here is passed over."""
-        codes, numbers, outcomes = [self._codes], [self._numbers], [self._outcomes]
         events, kinds = self._events, self._kinds
         for batch in batches:
             new = {line.id: line for line in batch if line.id not in self.row_of}
@@ -52,11 +66,10 @@ class Sheet:
             ]
             event = [events.setdefault(line.event, len(events)) for line in lines]
             kind = [kinds.setdefault(line.traits, len(kinds)) for line in lines]
-            codes.append(np.array([event, kind], np.intp))
-            numbers.append(_columns([line.numbers for line in lines], 6))
-            outcomes.append(_columns([line.outcomes for line in lines], 5))
+            self._codes.extend(np.array([event, kind], np.intp).T)
+            self._numbers.extend(np.frombuffer(b"".join([x.numbers for x in lines]), "<f8"))
+            self._outcomes.extend(np.frombuffer(b"".join([x.outcomes for x in lines]), "<f8"))
         if len(self) > len(self.event):
-            self._codes, self._numbers, self._outcomes = map(_joined, (codes, numbers, outcomes))
             self._name_columns()
 
     def having(self, test: Callable[[Traits], object]) -> Mask:
@@ -79,20 +92,10 @@ class Sheet:
 
     def _name_columns(self) -> None:
         self.kinds = list(self._kinds)
-        self.event: Indices = self._codes[0]
-        self.kind: Indices = self._codes[1]
-        self.made_at, self.dated_at, self.seconds, self.usd, sizes, lead = self._numbers
+        self.event: Indices = self._codes.columns[0]
+        self.kind: Indices = self._codes.columns[1]
+        self.made_at, self.dated_at, self.seconds, self.usd, sizes, lead = self._numbers.columns
         self.size: Indices = sizes.astype(np.intp)
         self.lead: Indices = np.cumsum(self.size) - self.size + lead.astype(np.intp)
         self.owner: Indices = np.repeat(np.arange(len(self)), self.size)
-        self.key, self.p, self.uncalibrated, self.sigma, self.market = self._outcomes
-
-
-def _columns(packed: list[bytes], width: int) -> Floats:
-    return np.frombuffer(b"".join(packed), "<f8").reshape(-1, width).T
-
-
-def _joined(parts: list[NDArray[Any]]) -> NDArray[Any]:
-    """Side by side, with each column contiguous."""
-    shape = (len(parts[0]), sum(part.shape[1] for part in parts))
-    return np.concatenate(parts, axis=1, out=np.empty(shape, parts[0].dtype))
+        self.key, self.p, self.uncalibrated, self.sigma, self.market = self._outcomes.columns

@@ -66,8 +66,10 @@ def health(sheet: Sheet, among: Mask, deadline_s: float) -> Health | None:
 def by_day(sheet: Sheet, starts: Sequence[float]) -> list[Day]:
     """Of the days that begin at `starts`, those with a forecast."""
     degraded, days = sheet.having(lambda traits: traits.failures), []
+    recent = np.flatnonzero(sheet.made_at >= starts[0])
+    start_of = sheet.made_at[recent] // DAY_S * DAY_S
     for start in starts:
-        rows = np.flatnonzero((sheet.made_at >= start) & (sheet.made_at < start + DAY_S))
+        rows = recent[start_of == start]
         if len(rows):
             times = np.percentile(sheet.seconds[rows], (50, 95)).tolist()
             days.append(Day(start, len(rows), int(degraded[rows].sum()), *times))

@@ -17,7 +17,7 @@ class Item(Struct, frozen=True):
     """One forecast, by its lead outcome."""
 
     id: str
-    at: float
+    at: float | None
     title: str
     label: str
     others: int
@@ -32,7 +32,7 @@ class Item(Struct, frozen=True):
         lead, traits = sheet.lead[row], sheet.kinds[sheet.kind[row]]
         return cls(
             id=sheet.ids[row],
-            at=at,
+            at=None if isnan(at) else at,
             title=sheet.titles[row],
             label=sheet.labels[row],
             others=int(sheet.size[row]) - 1,

@@ -58,10 +58,11 @@ def report_html(chapters: Sequence[Chapter]) -> str:
 
 
 def _line(trial: Trial) -> Line:
-    """With each outcome's result for its key, and dated when the question stood."""
+    """With each outcome's result for its key, and dated when the question stood, if at all."""
     forecast, event = trial.forecast, trial.forecast.event
     results = [nan if result is None else float(result) for result in trial.ours.results]
-    return Line.of(forecast, results, dated_at=event.as_of or event.close_time)
+    stood = event.as_of or event.close_time
+    return Line.of(forecast, results, dated_at=stood.timestamp() if stood else nan)
 
 
 def _items(sheet: Sheet, rows: Indices) -> list[Item]:

@@ -78,11 +78,11 @@ class _Contest:
 
     def history(self) -> list[tuple[float, Skill]]:
         events, (ours, theirs) = _means(self._event, self._ours, self._theirs)
-        if len(events) < _FEWEST_EVENTS_PLOTTED:
+        first = np.full(self._event.max(initial=0) + 1, np.inf)
+        np.fmin.at(first, self._event, self._dated_at)  # A backtest's rows may have no date.
+        order = np.argsort(first[events])[: np.count_nonzero(np.isfinite(first))]
+        if len(order) < _FEWEST_EVENTS_PLOTTED:
             return []
-        first = np.full(events[-1] + 1, np.inf)
-        np.minimum.at(first, self._event, self._dated_at)
-        order = np.argsort(first[events])
         times, ours, theirs = first[events][order], ours[order], theirs[order]
         moments = np.linspace(times[_FEWEST_EVENTS_PLOTTED - 1], times[-1], _POINTS)
         counts = np.unique(np.searchsorted(times, moments, "right"))

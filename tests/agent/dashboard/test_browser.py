@@ -136,6 +136,7 @@ def test_a_backtests_report_is_one_file_with_the_same_figures(page, tmp_path):
     page.goto((tmp_path / "r.html").as_uri())
     assert f"The market's: {market['baseline_brier']:.4f}" in shown(page)
     assert f"{market['skill']:+.1%}".replace("-", "−") in page.inner_text(".figures")
+    assert page.locator(".plot").count() == 2  # The rows have no dates to plot skill against.
     assert "Tier by tier" not in shown(page)
     page.click("a.title")
     assert "Tier by tier" in shown(page)
