@@ -17,13 +17,13 @@ _STRUCTURED = {"outcomes", "markets", "sources", "market_stats", "market_outcome
 _CENT_PRICES = ("yes_bid", "yes_ask", "no_bid", "no_ask", "last_price")
 
 
-def header_delimiter(line: str) -> str | None:
-    """What separates the columns, if `line` is a header that has a title column."""
+def header_delimiter(line: str, *, column: str = "title") -> str | None:
+    """What separates the columns, if `line` is a header that has the column named."""
     for delimiter in _DELIMITERS:
         cells = next(
             csv.reader([line[:_LONGEST_HEADER]], delimiter=delimiter, skipinitialspace=True)
         )
-        if "title" in map(_field_name, cells):
+        if column in map(_field_name, cells):
             return delimiter
     return None
 

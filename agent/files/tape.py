@@ -1,5 +1,6 @@
 """A tape: CSV with one quote a row. Any bad row stops it, since a gap would change the result."""
 
+import re
 from collections.abc import Iterator
 from datetime import datetime
 from itertools import chain, islice
@@ -15,6 +16,7 @@ from jobs.trade.replay import TapeRow
 MAX_ROWS = 2_000_000
 
 _COLUMNS = ("captured_at", "event_ticker", "ticker", "yes_bid", "yes_ask", "y")
+_TICKER = re.compile(r"[\w.:%+<>-]{1,200}")
 _OPENING_LINES = 20
 _MOST_FEE_MULTIPLIER = 10
 
@@ -45,7 +47,7 @@ def _records(name: str, lines: Iterator[str]) -> Iterator[Record]:
     for number, line in enumerate(islice(lines, _OPENING_LINES), 1):
         if "\0" in line:
             raise InvalidInput(name, NOT_UTF8)
-        if delimiter := header_delimiter(line.lower().replace("ticker", "title")):
+        if delimiter := header_delimiter(line, column="ticker"):
             return csv_records(chain([line], lines), delimiter, header_line=number)
     raise InvalidInput(name, f"is not CSV with the columns {', '.join(_COLUMNS)}")
 
@@ -54,9 +56,8 @@ def _row(cells: dict[str, Any]) -> TapeRow:
     for column in _COLUMNS:
         if column not in cells:
             raise InvalidInput(column, f"no such column; a tape has {', '.join(_COLUMNS)}")
-    at = _time(cells, "captured_at")
-    if not (at and cells["event_ticker"] and cells["ticker"]):
-        raise InvalidInput("row", "needs captured_at, event_ticker and ticker")
+    if (at := _time(cells, "captured_at")) is None:
+        raise InvalidInput("captured_at", "is empty")
     bid, ask = _amount(cells, "yes_bid") or 0.0, _amount(cells, "yes_ask") or 1.0
     if bid > ask:
         raise InvalidInput("yes_bid", f"{bid:g} is above the ask of {ask:g}")
@@ -64,8 +65,8 @@ def _row(cells: dict[str, Any]) -> TapeRow:
     multiplier = _amount(cells, "fee_multiplier", most=_MOST_FEE_MULTIPLIER)
     return TapeRow(
         at,
-        cells["event_ticker"].upper(),
-        cells["ticker"].upper(),
+        _ticker(cells, "event_ticker"),
+        _ticker(cells, "ticker"),
         bid,
         ask,
         payout=_amount(cells, "y") if flag is None else float(flag),
@@ -79,6 +80,14 @@ def _check_facts(row: TapeRow, facts: dict[tuple[str, str], object]) -> None:
     for column, value in stated.items():
         if value is not None and facts.setdefault((row.market, column), value) != value:
             raise InvalidInput(column, f"differs from an earlier row of {row.market}")
+
+
+def _ticker(cells: dict[str, Any], column: str) -> str:
+    """Stray characters would quietly make a second market of the same one."""
+    text: str = cells[column] or ""
+    if not _TICKER.fullmatch(text):
+        raise InvalidInput(column, f"{text[:40]!r} is no ticker; use letters, digits and dashes")
+    return text.upper()
 
 
 def _amount(cells: dict[str, Any], column: str, *, most: float = 1) -> float | None:

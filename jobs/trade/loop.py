@@ -14,7 +14,7 @@ from core.trading.run import Run
 from core.trading.ticks import Tick
 from jobs.trade.venue import TradingVenue
 from trading.accounts import booked, noted, observed
-from trading.bets import bets, question
+from trading.bets import Bet, bets, question
 from trading.sizing import Strategy
 from trading.strategy import choose_orders
 
@@ -47,7 +47,8 @@ class Trader:
 
     async def _planned(self, run: Run, tick: Tick) -> tuple[Run, Plan]:
         forecasts = await self._forecasts(tick, is_past=run.venue == "replay")
-        offered, problems = [], []
+        offered: list[Bet] = []
+        problems: list[str] = []
         for index, board in enumerate(tick.boards):
             if forecast := forecasts.get(index):
                 offered += bets(board, forecast.decision)

@@ -146,7 +146,7 @@ class TradingArena:
             raise kind(SOURCE, _reason(error.status_code)) from None
 
 
-def _is_passing(error: Exception) -> bool:
+def _is_passing(error: BaseException) -> bool:
     if not isinstance(error, APIError):
         return False
     status = error.status_code or 0

@@ -9,6 +9,7 @@ import json
 import random
 from datetime import UTC, datetime, timedelta
 from decimal import Decimal
+from zlib import crc32
 
 from ai_prophet_core import ruleset
 from aiohttp import web
@@ -88,15 +89,14 @@ class FakeTradingArena(Loopback):
             age, generation = (number + i) % LIFE, (number + i) // LIFE
             if age < LIFE - 2 or not listed:
                 name = f"kalshi:KXMADEUP-{i // 2}G{generation}-M{i}"
-                cents = random.Random(name).randint(15, 80)
-                cents += random.Random(f"{name}{age}").randint(-4, 4)
+                cents = 11 + crc32(name.encode()) % 66 + crc32(f"{age}{name}".encode()) % 9
                 quotes[name] = (Decimal(cents) / 100, Decimal(cents + 1) / 100)
         return quotes
 
     def _settle(self):
         for name in set(self.positions) - set(self._quotes(listed=False)):
             side, shares, _ = self.positions.pop(name)
-            self.cash += shares * (random.Random(name).choice(["YES", "NO"]) == side)
+            self.cash += shares * (random.Random(f"{name} result").choice(["YES", "NO"]) == side)
 
     def _head(self):
         return {"tick_ts": self.tick, "data_asof_ts": self.tick, "candidate_set_id": "pinned"}

@@ -39,6 +39,7 @@ def test_blanks_are_an_empty_side_and_an_unknown_result(tmp_path):
         (HEAD, "holds no quotes"),
         (HEAD.replace(",y\n", "\n") + ROW.replace(",1\n", ""), "y: no such column"),
         (HEAD + ROW.replace("0.4,0.42", "40,42"), ":2: yes_bid: .*dollars, not cents"),
+        (HEAD + ROW.replace("E-A", "**E-A**"), "is no ticker"),
         (HEAD + ROW.replace("0.42", "0.3"), "above the ask"),
         (HEAD + ROW.replace("2027-01-04T10:00:00Z", "01/04/2027"), "no clear time"),
         (HEAD + ROW + ROW.replace("0.42", "0.43"), ":3: .*another quote"),

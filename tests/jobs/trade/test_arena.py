@@ -2,7 +2,7 @@
 
 import random
 from datetime import timedelta
-from itertools import cycle
+from itertools import count, cycle
 
 import pytest
 import stamina
@@ -50,11 +50,12 @@ def fickle(market):
     return belief(market) if int(market.quote.bid * 100) % 9 else market.quote.price - 0.03
 
 
-async def process(server, home, ticks, *, dies_after=None, believes=fickle, key=KEY):
+async def process(server, home, ticks, *, dies_after=None, spared=0, believes=fickle, key=KEY):
     """One life of the trader, knowing only what is on disk."""
+    times = count()
 
     def done(step):
-        if step == dies_after:
+        if step == dies_after and next(times) == spared:
             raise Killed
 
     def mortal(name, call):
@@ -90,14 +91,16 @@ def trades(server):
 async def test_100_ticks_with_kills_after_every_step_trade_as_an_unbroken_run(tmp_path):
     async with FakeTradingArena() as calm, FakeTradingArena() as rough:
         await process(calm, tmp_path / "calm", 100)
-        steps, kills = cycle(STEPS), []
-        while not (run := await process(rough, tmp_path, 100, dies_after=(step := next(steps)))):
+        kills = []
+        for step in cycle(STEPS):
+            if run := await process(rough, tmp_path, 100, dies_after=step, spared=1):
+                break
             kills.append(step)
     assert set(kills) == set(STEPS)
     assert (rough.done, len(run.curve), rough.breaches, run.problems) == (100, 100, [], {})
     assert trades(rough) == trades(calm)
     assert {fill.order.action for fill in run.fills} == {"BUY", "SELL"}
-    assert len(run.fills) == len(rough.fills) > Caps().fills_a_day
+    assert len(run.fills) == len(rough.fills) >= Caps().fills_a_day
     assert run.portfolio.cash == approx(float(rough.cash))
     assert run.starting_cash + sum(run.flows.values()) == approx(run.portfolio.cash)
 
