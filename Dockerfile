@@ -1,9 +1,9 @@
 FROM python:3.11-slim AS build
 ENV PIP_NO_CACHE_DIR=1 PIP_DISABLE_PIP_VERSION_CHECK=1
 WORKDIR /src
-COPY requirements.lock .
+COPY requirements-image.lock .
 RUN python -m venv --without-pip /opt/moorline \
- && python -m pip --python /opt/moorline/bin/python install --compile --no-deps -r requirements.lock
+ && python -m pip --python /opt/moorline/bin/python install --compile --no-deps -r requirements-image.lock
 COPY . .
 RUN python -m pip --python /opt/moorline/bin/python install --compile --no-deps .
 

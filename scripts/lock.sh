@@ -6,4 +6,6 @@ cd "$(dirname "$0")/.."
 
 pin() { uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate "$@"; }
 pin pyproject.toml --all-extras --group dev --output-file requirements-dev.lock "$@"
-pin pyproject.toml --extra arena --constraint requirements-dev.lock --output-file requirements.lock "$@"
+pin pyproject.toml --constraint requirements-dev.lock --output-file requirements.lock "$@"
+pin pyproject.toml --constraint requirements-dev.lock --output-file requirements-image.lock \
+  --extra arena --extra snowflake --extra tracing "$@"
