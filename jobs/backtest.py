@@ -13,10 +13,10 @@ from core.forecast import Forecast
 from core.parameters import PUBLISHED
 from core.ports import Forecaster
 from jobs.walk_forward import Learning
+from ledger.line import NO_CATEGORY
 from tiers.chain import decide
 
 CONCURRENCY = 32
-NO_CATEGORY = "(none)"
 
 
 class Trial(Struct, frozen=True):

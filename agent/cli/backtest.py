@@ -12,7 +12,7 @@ from core.errors import InvalidInput
 if TYPE_CHECKING:
     from agent.settings import Settings
     from core.event import ResolvedEvent
-    from jobs.backtest import Report
+    from jobs.backtest import Report, Trial
 
 JSON_FORMAT = 1
 
@@ -25,6 +25,10 @@ def backtest(
     as_json: Annotated[bool, Option("--json", help="Print one JSON report a line.")] = False,
     plot: Annotated[
         Path | None, Option(metavar="FILE.svg", help="Save the reliability plots as an image.")
+    ] = None,
+    page: Annotated[
+        Path | None,
+        Option("--report", metavar="FILE.html", help="Save the dashboard's views as one file."),
     ] = None,
     online: Annotated[
         bool, Option("--online", help="Also use sources that can answer as of each row's as_of.")
@@ -41,22 +45,33 @@ def backtest(
 
     from agent.cli.plots import reliability_svg
 
-    if plot and not (plot.suffix.lower() == ".svg" and plot.parent.is_dir()):
-        raise InvalidInput("--plot", "must name an .svg file in a folder that exists")
+    for option, path, suffix in (("--plot", plot, ".svg"), ("--report", page, ".html")):
+        if path and not (path.suffix.lower() == suffix and path.parent.is_dir()):
+            raise InvalidInput(option, f"must name an {suffix} file in a folder that exists")
     settings = start(offline=not online)
-    reports, all_good = {}, True
+    reports, chapters, all_good = {}, [], True
     for file in files:
         try:
             history, bad_rows, open_rows = _read(file, online=online)
-            report = reports[file] = asyncio.run(_run(settings, file, history, walk=walk))
+            report, trials, notes = asyncio.run(_run(settings, file, history, walk=walk))
         except InvalidInput as error:
             complain(error)
             all_good = False
             continue
         all_good &= not bad_rows
-        _print(file, report, {"bad": bad_rows, "unresolved": open_rows}, as_json=as_json)
+        reports[file], skipped = report, {"bad": bad_rows, "unresolved": open_rows}
+        _print(file, report, skipped, notes, as_json=as_json)
+        if page:
+            from agent.dashboard.report import Chapter
+
+            name, warnings = plain(Path(file).name), [*_left_out(skipped), *notes]
+            chapters.append(Chapter.of(name, report, trials, warnings))
     if plot and reports:
         plot.write_text(reliability_svg(reports), encoding="utf-8")
+    if page and chapters:
+        from agent.dashboard.report import report_html
+
+        page.write_text(report_html(chapters), encoding="utf-8")
     if not all_good:
         raise Exit(1)
 
@@ -86,10 +101,12 @@ def _read(file: str, *, online: bool) -> tuple[list["ResolvedEvent"], int, int]:
 
 async def _run(
     settings: "Settings", file: str, history: list["ResolvedEvent"], *, walk: bool
-) -> "Report":
+) -> tuple["Report", list["Trial"], list[str]]:
+    """Also the trials, and notes on the events that an LLM may remember."""
     from rich import progress
 
     from agent.wiring import open_engine
+    from agent.wiring.llm import knowledge_notes
     from jobs.backtest import replay, summarise
     from jobs.walk_forward import walk_forward
 
@@ -112,10 +129,16 @@ async def _run(
     report = summarise(trials, learning)
     if report is None:
         raise InvalidInput(file, "has no usable row with a resolved_outcome to score against")
-    return report
+    return report, trials, knowledge_notes(engine.stages, [past.event for past in history])
 
 
-def _print(file: str, report: "Report", skipped: dict[str, int], *, as_json: bool) -> None:
+def _left_out(skipped: dict[str, int]) -> list[str]:
+    return [f"{counted(count, f'{kind} row')} left out" for kind, count in skipped.items() if count]
+
+
+def _print(
+    file: str, report: "Report", skipped: dict[str, int], notes: list[str], *, as_json: bool
+) -> None:
     import json
 
     from msgspec import to_builtins
@@ -128,11 +151,9 @@ def _print(file: str, report: "Report", skipped: dict[str, int], *, as_json: boo
             "format": JSON_FORMAT,
             "file": file,
             "skipped": skipped,
+            "notes": notes,
             "code_version": __version__,
         }
         print(json.dumps(about | to_builtins(report)), flush=True)
         return
-    notes = [
-        f"{counted(count, f'{kind} row')} left out" for kind, count in skipped.items() if count
-    ]
-    open_console().print(report_view(file, report, notes))
+    open_console().print(report_view(file, report, [*_left_out(skipped), *notes]))
