@@ -82,6 +82,12 @@ def test_shrinkage_is_monotone_and_stays_between_the_view_and_the_base_rate(p, q
     assert min(p, q, rate) - 1e-12 <= low <= max(min(p, q), rate) + 1e-12
 
 
+def test_members_who_fear_different_rivals_are_no_surer_together():
+    event = Event("Who will win?", ("A", "B", "C", "Other"))
+    views = (0.8, 0.2, 0, 0), (0.8, 0, 0.2, 0), (0.8, 0, 0, 0.2)
+    assert 0.7 < yes(panel(*views), event=event) < 0.8
+
+
 def test_deep_tails_are_shrunk_harder():
     def kept(p):
         return (shrunk(p, 0.5, 0.15, DEFAULT.llm) - 0.5) / (p - 0.5)
@@ -101,6 +107,7 @@ def test_deep_tails_are_shrunk_harder():
         ((0.99, 0.99), {"findings": reports(published=date(2030, 7, 1))}, "llm-grounded"),
         ((0.99, 0.99), {"findings": reports(origin="request")}, "llm-grounded"),
         ((0.99, 0.99), {"findings": reports(sites=("wire", "www.wire"))}, "llm-grounded"),
+        ((0.99, 0.99), {"findings": reports(sites=("a.wire", "b.wire"))}, "llm-grounded"),
         ((0.99, 0.99), {"findings": (Finding("decided", "It passed."),)}, "llm-speculative"),
         ((0.99, 0.99), {"findings": ()}, "llm-speculative"),
     ],

@@ -1,6 +1,7 @@
 """From the members' probabilities to one view, no bolder than its evidence."""
 
 from collections.abc import Sequence
+from statistics import fmean
 
 from core.base_rates import IGNORANCE
 from core.coherence import project
@@ -31,8 +32,21 @@ def consensus(
     answers: Sequence[Answer], rates: Sequence[float], shape: Shape, table: Table
 ) -> Vector:
     weights = [table.member_weight(answer.model) for answer in answers]
-    by_outcome = zip(*(off_the_ends(a.probabilities, rates) for a in answers), strict=True)
-    return coherent([pool_members(ps, weights) for ps in by_outcome], shape)
+    votes = list(zip(*(off_the_ends(a.probabilities, rates) for a in answers), strict=True))
+    return refilled([pool_members(ps, weights) for ps in votes], votes, shape)
+
+
+def refilled(pooled: Sequence[float], votes: Sequence[Sequence[float]], shape: Shape) -> Vector:
+    """`pooled` made coherent. `votes` has, for each outcome, the probabilities that were pooled.
+
+    Log-odds pooling loses what members gave to different rivals. That goes back to the rivals,
+    since on the favourite it would make the pool surer than any member.
+    """
+    losses = [max(0.0, fmean(ps) - p) for p, ps in zip(pooled, votes, strict=True)]
+    if shape.kind in (Kind.ONE_OF, Kind.TOP_K) and any(losses):
+        share = clamp((shape.k - sum(pooled)) / sum(losses), 0.0, 1.0)
+        pooled = [p + share * loss for p, loss in zip(pooled, losses, strict=True)]
+    return coherent(pooled, shape)
 
 
 def widest_gap(answers: Sequence[Answer]) -> float:

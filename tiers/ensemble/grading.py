@@ -10,6 +10,8 @@ from tiers.ensemble.confidence import widest_gap
 
 # East of Greenwich it may be tomorrow already.
 _ZONES = timedelta(days=1)
+# As in co.uk. One that is missing here makes its sites count as one, which is the safe side.
+_REGISTRIES = frozenset({"ac", "co", "com", "edu", "go", "gov", "ne", "net", "or", "org"})
 
 
 def earned_grade(case: Case, panel: Panel) -> Grade:
@@ -48,7 +50,10 @@ def _reporting_sites(answer: Answer, panel: Panel, latest: date) -> Iterator[str
 
 
 def _site(url: str) -> str:
+    """The name that one owner holds, since anyone can make two subdomains."""
     try:
-        return (urlsplit(url).hostname or "").removeprefix("www.")
+        names = (urlsplit(url).hostname or "").rstrip(".").split(".")
     except ValueError:
         return ""
+    is_shared = len(names) > 2 and names[-2] in _REGISTRIES and len(names[-1]) == 2
+    return ".".join(names[-3 if is_shared else -2 :])

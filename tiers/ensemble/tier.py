@@ -12,11 +12,12 @@ from tiers.ensemble.confidence import (
     coherent,
     consensus,
     off_the_ends,
+    refilled,
     shrunk,
     widest_gap,
 )
 from tiers.ensemble.grading import earned_grade
-from tiers.ensemble.leash import leashed
+from tiers.guardrail import held_back, liquid_prices
 from tiers.weighing import open_prices, weigh_in
 from tiers.wording import largest_move
 
@@ -41,8 +42,9 @@ def ensemble(case: Case, before: Estimates) -> Move | None:
     opinion = Opinion("llm", view, open_prices(before), weights, members)
     estimates = tuple(Estimate(clamp(p), sigma_at(p, sigma)) for p in _corrected(case, view))
     after = weigh_in(case, "llm", before, estimates, weights)
-    if grade is not Grade.DECISIVE:
-        after = leashed(case, before, after)
+    # Text on a page can fool every member at once, so short of a result they stop at the rail.
+    if grade is not Grade.DECISIVE and (prices := liquid_prices(case, before)):
+        after = held_back(case, prices, before, after, give_back=1.0)
     return Move(after, _note(panel, grade, view, before, after), f"llm-{grade}", opinion)
 
 
@@ -51,8 +53,8 @@ def _view(case: Case, panel: Panel, grade: Grade, before: Estimates) -> Vector:
     rates = base_rates(shape, [None] * len(before), case.parameters.base_rate)
     ps = consensus(panel.answers, rates, shape, case.table)
     if panel.revisions:
-        judged = zip(ps, off_the_ends(panel.revisions[-1].probabilities, rates), strict=True)
-        ps = coherent([pool(p, judge, parameters.judge_weight) for p, judge in judged], shape)
+        votes = list(zip(ps, off_the_ends(panel.revisions[-1].probabilities, rates), strict=True))
+        ps = refilled([pool(p, judge, parameters.judge_weight) for p, judge in votes], votes, shape)
     shrink, cap, _ = parameters.of(grade)
     alpha = min(1.0, shrink + parameters.disagreement_shrink * widest_gap(panel.answers))
     pairs = zip(ps, rates, strict=True)
