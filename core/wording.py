@@ -38,6 +38,11 @@ _SINGLE = re.compile(
     rf"|\bwho (?:will be|will become|became|becomes|is|was) (?:the|(?:\w+ )?(?:{_OFFICE}))\b"
     r"|\b(?:who|which)\b.{0,60}(?:(?:\bbe(?:come)? the|'s) next\b|\bthe (?:most|highest|best)\b)"
     rf"|^next (?:[\w.]+ ){{0,3}}(?:{_OFFICE})\b"
+    r"|\b(?:which|what) city will host the\b|\b(?:who|which \w+) will (?:host|form) the next\b"
+    r"|^where will the .{1,60}\b(?:be held|take place)\b|\b(?:who|which \w+) will be first to\b"
+    r"|\bwho will (?:replace|succeed(?! in\b))\b"
+    r"|\bwhich (?:\w+ )?(?:team|club) will (?:[\w'.-]+ ){1,4}(?:join|sign with|play for next)\b"
+    rf"|\bwho will \w+ (?:pick|nominate|appoint|name|choose) as (?:\w+ ){{0,2}}(?:{_OFFICE})\b"
     r"|^(?:\d{4} )?(?:oscar|emmy|grammy|tony|bafta|golden globe)s? (?:award )?for best\b"
 )
 _NAMED_WINNER = re.compile(
