@@ -18,13 +18,23 @@ class OverBudget(SourceError):
 
 
 @dataclass
+class Earmark:
+    """Millionths of a dollar taken from a day's budget for calls that are yet to be made."""
+
+    day: date
+    micros: int
+
+
+@dataclass
 class Tab:
     """What one caller's calls have cost, however they ended.
 
     A call in flight stands here at its reservation, and stays at that if it is cancelled.
+    Reservations are drawn from the `earmark` first.
     """
 
     usd: float = 0.0
+    earmark: Earmark | None = None
 
 
 class Budget(Protocol):
@@ -37,6 +47,15 @@ class Budget(Protocol):
         Yields the call's own bill, which stands at `usd` until the block sets the real cost.
         However the block ends, the bill is charged to the budget and to `tab`.
         """
+
+    async def set_aside(self, usd: float, *, held: Earmark | None, wait: bool) -> Earmark | None:
+        """A new earmark of `usd`, or the one `held` topped up to that.
+
+        `None` if there is no room; with `wait`, not before the calls in flight have settled.
+        """
+
+    def release(self, earmark: Earmark) -> None:
+        """Hand back what is left of it. Call this once for each."""
 
 
 class Completion(Struct, frozen=True):
@@ -90,6 +109,11 @@ class Model(Vendor, Protocol):
     def knows_until(self) -> date | None:
         """The end of its training data, if the maker has published that."""
 
+    async def ceiling(
+        self, system: str, prompt: str, *, schema: Mapping[str, Any], max_tokens: int
+    ) -> float:
+        """The dollars that `ask` would reserve. Raises `SourceError`."""
+
     async def ask(
         self,
         system: str,
@@ -99,11 +123,13 @@ class Model(Vendor, Protocol):
         effort: Effort,
         max_tokens: int,
         tab: Tab,
+        tight_schema: Mapping[str, Any] | None = None,
     ) -> Completion:
         """One try at JSON that fits `schema`. Thinking counts toward `max_tokens`.
 
         Every object in the schema must require all its properties and forbid others. Raises
         `SourceError`, also for a refusal or a reply that was cut off. The caller sets the deadline.
+        A server of the user's own enforces `tight_schema` instead, which the model is never shown.
         """
 
 
@@ -122,3 +148,4 @@ class Vendors(Struct, frozen=True):
 
     models: tuple[Model, ...] = ()
     searchers: tuple[Searcher, ...] = ()
+    budget: Budget | None = None

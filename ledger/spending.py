@@ -4,20 +4,21 @@ import asyncio
 import logging
 import math
 from collections.abc import AsyncIterator, Callable
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, nullcontext, suppress
 from datetime import UTC, date, datetime, timedelta
 from pathlib import Path
 
 from prometheus_client import Counter
 
 from core.errors import LedgerError
-from core.llm import OverBudget, Tab
+from core.llm import Earmark, OverBudget, Tab
 from ledger.bucket import Bucket
 from ledger.spending_bucket import Lease, SharedTotal
 from ledger.spending_file import SpendingFile
 
 # Amounts are kept in whole millionths of a dollar, so that sums are exact.
 MICROS = 1_000_000
+_POLL_S = 0.05
 
 SPENT = Counter("moorline_spent_usd", "Dollars charged to a budget.", ("budget", "source"))
 REFUSED = Counter(
@@ -56,30 +57,61 @@ class DailyBudget:
         self._bucket = bucket
         self._today = today
         self._leases: dict[date, Lease] = {}
+        self._unsettled = 0
+        self._queue = asyncio.Lock()
 
     @asynccontextmanager
     async def reserve(self, source: str, usd: float, tab: Tab) -> AsyncIterator[Tab]:
         """As in `core.llm.Budget`. A call belongs to the UTC day on which it began."""
         day, held = self._today(), _micros(usd)
+        drawn, granted = _draw(tab.earmark, day, held), False
         try:
-            granted = self._limit > 0 and await self._take(day, held)
+            granted = self._limit > 0 and (0 < drawn == held or await self._take(day, held - drawn))
         except LedgerError as error:
             REFUSED.labels(self.name, source, "unreadable").inc()
             raise OverBudget(source, f"the budget cannot be read ({error})") from None
+        finally:
+            if not granted:
+                self._give_back(day, drawn)
         if not granted:
             REFUSED.labels(self.name, source, "no_room").inc()
             raise OverBudget(source, f"no room in the daily budget of ${self.usd_a_day:g}")
         bill = Tab(usd)
         tab.usd += usd
+        self._unsettled += 1
         try:
             yield bill
         finally:
+            self._unsettled -= 1
             tab.usd = max(0.0, round(tab.usd - usd + bill.usd, 9))
             self._give_back(day, held - _micros(bill.usd))
             SPENT.labels(self.name, source).inc(bill.usd)
             if bill.usd > usd:
                 OVERRUN.labels(self.name, source).inc(bill.usd - usd)
                 logger.warning("%s billed $%.4f against a reserved $%.4f", source, bill.usd, usd)
+
+    async def set_aside(self, usd: float, *, held: Earmark | None, wait: bool) -> Earmark | None:
+        """As in `core.llm.Budget`. Callers wait in turn, and only for this process's calls."""
+        earmark = held or Earmark(self._today(), 0)
+        more = max(0, _micros(usd) - earmark.micros)
+        if not self._limit or more > self._limit:
+            return None
+        with suppress(LedgerError):  # Each call will then be refused, with the reason.
+            async with self._queue if wait else nullcontext():
+                while True:
+                    may_free_up = wait and self._unsettled > 0
+                    if not more or await self._take(earmark.day, more):
+                        earmark.micros += more
+                        self._unsettled += held is None
+                        return earmark
+                    if not may_free_up:
+                        break
+                    await asyncio.sleep(_POLL_S)
+        return None
+
+    def release(self, earmark: Earmark) -> None:
+        self._unsettled -= 1
+        self._give_back(earmark.day, _draw(earmark, earmark.day, earmark.micros))
 
     async def by_day(self, days: int = 30) -> dict[date, float]:
         """Dollars spent or held on recent UTC days, oldest first. Raises `LedgerError`.
@@ -118,6 +150,14 @@ class DailyBudget:
             self._file.give_back(day, amount)
             if day in self._leases:
                 self._leases[day].give_back(amount)
+
+
+def _draw(earmark: Earmark | None, day: date, most: int) -> int:
+    if earmark is None or earmark.day != day:
+        return 0
+    drawn = min(most, earmark.micros)
+    earmark.micros -= drawn
+    return drawn
 
 
 def _micros(usd: float) -> int:

@@ -1,6 +1,5 @@
 """The whole chain against a real model under llama.cpp. docs/vendors.md says how to opt in."""
 
-import copy
 import json
 import os
 import socket
@@ -13,7 +12,6 @@ import stamina
 from agent.request import read_event
 from agent.settings import load_settings
 from agent.wiring import open_engine
-from sources.llm.metered import MeteredModel
 
 SERVER, MODEL = os.environ.get("LLAMA_SERVER"), os.environ.get("LLAMA_MODEL")
 pytestmark = pytest.mark.skipif(not (SERVER and MODEL), reason="needs LLAMA_SERVER and LLAMA_MODEL")
@@ -40,25 +38,6 @@ def llama():
             yield f"{url}/v1"
         finally:
             process.kill()
-
-
-@pytest.fixture(autouse=True)
-def narrowed(monkeypatch):
-    """A model this small rambles until it times out, unless the schema holds it to the labels."""
-    ask = MeteredModel.ask
-
-    def narrowly(self, system, prompt, *, schema, **options):
-        fields = (schema := copy.deepcopy(schema))["properties"]
-        for field in fields.values():
-            field |= {"maxItems": 2} if "items" in field else {}
-            if (part := field.get("items", field)).get("type") == "string":
-                part["maxLength"] = 60
-        labels = json.loads(prompt)["question"]["outcomes"]
-        fields["probabilities"] |= {"minItems": len(labels), "maxItems": len(labels)}
-        fields["probabilities"]["items"]["properties"]["outcome"] = {"enum": labels}
-        return ask(self, system, prompt, schema=schema, **options)
-
-    monkeypatch.setattr(MeteredModel, "ask", narrowly)
 
 
 async def test_a_real_model_is_used_or_else_named_as_degraded(llama):

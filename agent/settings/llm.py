@@ -28,6 +28,7 @@ class LlmSettings(BaseSettings):
     llm: _When = "needed"
     llm_budget_usd: Dollars = 10.0
     llm_fixed_context: bool = False
+    llm_show_prices: bool = False
 
     anthropic_model: _Id = "claude-opus-5-6"
     search_model: _Id = "claude-sonnet-5-6"

@@ -2,10 +2,11 @@
 
 from collections.abc import Sequence
 
+from msgspec.structs import replace
+
 from agent.wiring.parts import Parts
 from agent.wiring.vendors import vendors
 from core.event import Event
-from core.llm import Vendors
 from tiers.fetching.stage import Stage
 
 
@@ -15,14 +16,13 @@ def llm_stage(
     research: bool = True,
     budget: str = "llm",
     usd_a_day: float | None = None,
-    shows_prices: bool = False,
 ) -> Stage | None:
     """`None` if no model may be asked. `budget` names the daily allowance that pays."""
     settings = parts.settings
     if settings.llm == "never":
         return None
     found = vendors(parts, budget=budget, usd_a_day=usd_a_day)
-    if not found.models:
+    if not (found.models and found.budget):
         return None
 
     from agent.wiring.priors.briefing import readers
@@ -32,11 +32,13 @@ def llm_stage(
 
     shelf = SqliteShelf(settings.home)
     parts.stack.push_async_callback(shelf.close)
+    researches = research and not settings.llm_fixed_context
     return PanelStage(
-        vendors=found if research and not settings.llm_fixed_context else Vendors(found.models),
+        vendors=found if researches else replace(found, searchers=()),
+        budget=found.budget,
         sharing=Sharing(shelf),
         challenges=settings.llm == "always",
-        shows_prices=shows_prices,
+        shows_prices=settings.llm_show_prices,
         readers=readers(parts),
     )
 

@@ -49,11 +49,11 @@ def vendors(parts: Parts, *, budget: str = "llm", usd_a_day: float | None = None
             settings.rps("tavily"),
         )
         searchers.append(Tavily(parts.web, key, meter, url=url, rps=rps))
-    return Vendors(tuple(MeteredModel(each, meter) for each in endpoints), tuple(searchers))
+    return Vendors(tuple(MeteredModel(each, meter) for each in endpoints), tuple(searchers), meter)
 
 
 def _endpoints(settings: Settings) -> "list[Endpoint]":
-    from sources.llm.jobs import Endpoint
+    from sources.llm.jobs import NO_KEY, Endpoint
 
     endpoints = []
     for vendor in ("anthropic", "openai", "gemini"):
@@ -68,7 +68,7 @@ def _endpoints(settings: Settings) -> "list[Endpoint]":
             raise InvalidInput(
                 "MOORLINE_COMPATIBLE_MODEL", "is needed with MOORLINE_COMPATIBLE_URL"
             )
-        secret = key.get_secret_value() if key else "no-key"  # The SDK insists on one.
+        secret = key.get_secret_value() if key else NO_KEY
         endpoints.append(
             Endpoint("compatible", url, secret, model, settings.compatible_usd_per_mtok)
         )

@@ -10,6 +10,8 @@ from core.llm import Checkup, Effort, Page
 # Only a backstop: callers cancel at their own deadlines.
 TIMEOUT_S = 600.0
 SCHEMA_NAME = "answer"
+# The SDK insists on a key, even for a server of the user's own that needs none.
+NO_KEY = "no-key"
 
 REFUSED = "refused to answer"
 CUT_OFF = "reply cut off at the token limit"

@@ -9,8 +9,8 @@ import msgspec
 from prometheus_client import Counter
 
 from core.errors import SourceError
-from core.llm import Budget, Checkup, Completion, Effort, Research, Tab
-from sources.llm.jobs import Ask, Ceiling, Check, Endpoint, Reply, Search
+from core.llm import Budget, Checkup, Completion, Effort, OverBudget, Research, Tab
+from sources.llm.jobs import NO_KEY, Ask, Ceiling, Check, Endpoint, Reply, Search
 from sources.llm.process import run, sdk_process
 
 # From the makers' model pages.
@@ -42,12 +42,15 @@ class _Metered:
             raise SourceError(self.name, f"{reply.problem}, asking for {self.model}")
         return reply.checkup
 
-    async def _call(self, job: Ask | Search, most: Ceiling, tab: Tab) -> tuple[Reply, float]:
-        """The reply, which may tell of a problem, and what it was charged."""
+    async def _quote(self, most: Ceiling) -> float:
         quote = await run(self._endpoint, most) if self._budget.usd_a_day else Reply(usd=0.0)
         if quote.problem or quote.usd is None:
             raise SourceError(self.name, f"its SDK is not ready: {quote.problem}")
-        async with self._budget.reserve(self.name, quote.usd, tab) as bill:
+        return quote.usd
+
+    async def _call(self, job: Ask | Search, most: Ceiling, tab: Tab) -> tuple[Reply, float]:
+        """The reply, which may tell of a problem, and what it was charged."""
+        async with self._budget.reserve(self.name, await self._quote(most), tab) as bill:
             outcome = "cancelled"
             try:
                 reply = await run(self._endpoint, job)
@@ -66,6 +69,12 @@ class MeteredModel(_Metered):
     def knows_until(self) -> date | None:
         return KNOWS_UNTIL.get(self.model)
 
+    async def ceiling(
+        self, system: str, prompt: str, *, schema: Mapping[str, Any], max_tokens: int
+    ) -> float:
+        most = _most_tokens(self._told(system, schema), prompt, schema)
+        return await self._quote(Ceiling(most, max_tokens))
+
     async def ask(
         self,
         system: str,
@@ -75,16 +84,23 @@ class MeteredModel(_Metered):
         effort: Effort,
         max_tokens: int,
         tab: Tab,
+        tight_schema: Mapping[str, Any] | None = None,
     ) -> Completion:
-        if self.name == "compatible":
-            # llama.cpp and its like enforce a schema but never show it to the model.
-            system += f"\nAnswer in JSON of this schema: {msgspec.json.encode(schema).decode()}"
-        job = Ask(system, prompt, dict(schema), effort, max_tokens)
-        most = Ceiling(_most_tokens(system, prompt, job.schema), max_tokens)
+        system = self._told(system, schema)
+        most = Ceiling(_most_tokens(system, prompt, schema), max_tokens)
+        # Hosted vendors refuse some of its limits, and compile each new schema before answering.
+        enforced = tight_schema if tight_schema and self._endpoint.key == NO_KEY else schema
+        job = Ask(system, prompt, dict(enforced), effort, max_tokens)
         reply, usd = await self._call(job, most, tab)
         if reply.problem or not reply.text.strip():
             raise SourceError(self.name, reply.problem or "empty reply")
         return Completion(reply.text, reply.model or self.model, usd)
+
+    def _told(self, system: str, schema: Mapping[str, Any]) -> str:
+        """llama.cpp and its like enforce a schema but never show it to the model."""
+        if self.name != "compatible":
+            return system
+        return f"{system}\nAnswer in JSON of this schema: {msgspec.json.encode(schema).decode()}"
 
 
 class MeteredSearch(_Metered):
@@ -94,7 +110,7 @@ class MeteredSearch(_Metered):
         """A paused search is resumed, under a new reservation for each round."""
         job, total = Search(system, prompt, max_searches, max_tokens), 0.0
         for _ in range(SEARCH_ROUNDS):
-            reply, usd = await self._call(job, _search_ceiling(job), tab)
+            job, reply, usd = await self._round(job, tab)
             total += usd
             if not reply.paused or not reply.tokens:
                 break
@@ -102,6 +118,15 @@ class MeteredSearch(_Metered):
         if reply.problem:
             raise SourceError(self.name, reply.problem)
         return Research(reply.text, reply.pages, reply.model or self.model, total)
+
+    async def _round(self, job: Search, tab: Tab) -> tuple[Search, Reply, float]:
+        """The job as sent: cut to one search, unless resumed, if there is no room for more."""
+        try:
+            return job, *await self._call(job, _search_ceiling(job), tab)
+        except OverBudget:
+            if job.max_searches == 1 or job.so_far:
+                raise
+        return await self._round(msgspec.structs.replace(job, max_searches=1), tab)
 
 
 def _most_tokens(*parts: object) -> int:

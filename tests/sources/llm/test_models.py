@@ -3,6 +3,7 @@ import json
 import socket
 import subprocess
 import sys
+from contextlib import suppress
 from datetime import date
 
 import pytest
@@ -105,6 +106,19 @@ async def test_a_reply_without_usage_keeps_its_reservation(hire, fakes):
 async def test_a_local_model_can_be_given_a_price(hire):
     model = hire(MOORLINE_COMPATIBLE_USD_PER_MTOK="2")[0]["compatible"]
     assert (await ask(model, Tab())).cost_usd == approx(150 * 2e-6)
+
+
+@pytest.mark.parametrize("has_key", [True, False])
+async def test_only_a_server_with_no_key_gets_the_tight_schema(hire, fakes, has_key):
+    tight = SCHEMA | {"properties": {"p": {"enum": ["a stranger's label"]}}}
+    model = hire(**{} if has_key else {"MOORLINE_COMPATIBLE_API_KEY": ""})[0]["compatible"]
+    with suppress(SourceError):  # This server wants its key.
+        await model.ask(
+            "", "", schema=SCHEMA, effort="low", max_tokens=9, tab=Tab(), tight_schema=tight
+        )
+    sent = json.loads(fakes.compatible.requests[0].body)
+    assert sent["response_format"]["json_schema"]["schema"] == (SCHEMA if has_key else tight)
+    assert "stranger" not in str(sent["messages"])
 
 
 async def test_a_budget_of_zero_makes_no_call_however_cheap(hire, fakes):

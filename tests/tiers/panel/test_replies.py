@@ -21,7 +21,14 @@ from tiers.fetching.panel.prompts import member_prompt, member_system
 from tiers.fetching.panel.question import pose
 from tiers.fetching.panel.replies import as_answer, read_reply
 from tiers.fetching.panel.research import findings_in
-from tiers.fetching.panel.schemas import Figure, Quantiles, Reported, judge_schema, member_schema
+from tiers.fetching.panel.schemas import (
+    Figure,
+    Quantiles,
+    Reported,
+    judge_schema,
+    member_schema,
+    tightened,
+)
 
 NOW = datetime(2030, 6, 10, tzinfo=UTC)
 DAY = date(2030, 6, 9)
@@ -79,6 +86,21 @@ def test_untidy_replies_read_like_the_tidy_one(reply):
 def test_a_reply_with_no_usable_forecast_is_refused(reply):
     with pytest.raises(SourceError):
         read(reply)
+
+
+@pytest.mark.parametrize("said", [{"Yes": 0.95, "No": 0}, {"Yes": 1, "No": 0.05}])
+def test_a_careless_zero_or_one_does_not_become_certainty(said):
+    assert read(vote(said)).probabilities[0] == approx(0.958, abs=0.001)
+
+
+def test_the_tight_schema_holds_a_model_to_the_labels():
+    schema = member_schema(CUP, figures=True)
+    fields = tightened(schema, CUP)["properties"]
+    chances = fields["probabilities"]
+    assert chances["items"]["properties"]["outcome"]["enum"] == list(CUP.facts.outcomes)
+    assert (chances["minItems"], chances["maxItems"]) == (4, 4)
+    assert fields["evidence_for"]["items"]["maxLength"] == fields["rationale"]["maxLength"]
+    assert "Avon" not in str(member_schema(CUP, figures=True))
 
 
 def test_trimmed_labels_are_placed_and_missing_ones_share_the_rest():

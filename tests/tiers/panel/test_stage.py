@@ -1,6 +1,7 @@
 """The stage, through the real SDKs."""
 
 import asyncio
+import time
 from datetime import UTC, datetime
 
 import pytest
@@ -122,7 +123,7 @@ async def test_a_liquid_price_is_left_alone_unless_challenged_and_is_never_shown
 
 
 async def test_prices_are_shown_on_request(fakes, new_engine):
-    engine = await new_engine({"shows_prices": True}, llm="always")
+    engine = await new_engine(llm_show_prices=True, llm="always")
     for price in (0.5, 0.7):
         await engine.forecast(priced(price))
     first, *_, last = map(data, asks(fakes))
@@ -201,12 +202,53 @@ async def test_a_budget_of_nothing_makes_no_call(fakes, new_engine):
 
 
 async def test_a_burst_cannot_overshoot_the_budget(fakes, new_engine):
-    fakes.script = lambda call: Say(vote(0.8), output_tokens=3000)
+    fakes.script = lambda call: Say(vote(0.8), output_tokens=2000)
     engines = [await new_engine(llm_budget_usd=1) for _ in range(2)]
     burst = (engines[i % 2].forecast(Event(f"Will bill {i} pass?")) for i in range(30))
     forecasts = await asyncio.gather(*burst)
     assert 0 < sum(forecast.cost_usd for forecast in forecasts) <= 1
     assert any("llm-budget" in degraded(forecast) for forecast in forecasts)
+
+
+@pytest.mark.parametrize(
+    ("usd", "searches", "effort", "max_tokens"),
+    [(10, [3, 3], "medium", 8000), (0.75, [1, 1], "medium", 8000), (0.2, [], "low", 4000)],
+)
+async def test_a_small_budget_costs_research_and_effort_but_no_member(
+    fakes, new_engine, usd, searches, effort, max_tokens
+):
+    engine = await new_engine(llm_budget_usd=usd)
+    forecast = await engine.forecast(BILL, seconds=120)
+    sent = [call.body for call in fakes.anthropic.calls]
+    assert [body["tools"][0]["max_uses"] for body in sent[:-1]] == searches
+    assert (sent[-1]["output_config"]["effort"], sent[-1]["max_tokens"]) == (effort, max_tokens)
+    assert voters(forecast) == VENDORS
+    assert degraded(forecast) == (set() if searches else {"llm-budget"})
+    [spent] = (await engine.stages[0].budget.by_day()).values()
+    assert spent == approx(forecast.cost_usd, abs=1e-5)
+
+
+async def test_long_findings_shorten_the_replies_and_cost_no_member(fakes, new_engine):
+    hits = [Hit(f"https://wire.example/{i}", "The vote", "It passed. " * 40) for i in range(8)]
+    fakes.script = script(hits=hits)
+    forecast = await (await new_engine(llm_budget_usd=0.23)).forecast(BILL, seconds=25)
+    assert (voters(forecast), len(forecast.evidence.panel.findings)) == (VENDORS, 16)
+    assert fakes.anthropic.calls[-1].body["max_tokens"] == 2000
+
+
+async def test_a_burst_on_a_small_budget_waits_for_money_that_was_only_reserved(fakes, new_engine):
+    engine = await new_engine(llm_budget_usd=0.2)
+    burst = (engine.forecast(Event(f"Will bill {i} pass?")) for i in range(6))
+    assert [voters(forecast) for forecast in await asyncio.gather(*burst)] == [VENDORS] * 6
+
+
+async def test_searches_that_bill_double_at_most_double_the_day(fakes, new_engine):
+    fakes.script = lambda call: (
+        Say("", HITS, input_tokens=160_000) if call.kind == "search" else vote(0.8)
+    )
+    engine = await new_engine(llm_budget_usd=3)
+    burst = (engine.forecast(Event(f"Will bill {i} pass?")) for i in range(6))
+    assert 3 < sum(forecast.cost_usd for forecast in await asyncio.gather(*burst)) <= 2 * 3
 
 
 async def test_twenty_identical_requests_pay_once_across_workers(fakes, new_engine):
@@ -227,7 +269,7 @@ async def test_twenty_identical_requests_pay_once_across_workers(fakes, new_engi
 
 async def test_each_sharer_keeps_its_own_deadline_and_may_leave(fakes, engine):
     await hurried(engine)
-    fakes.openai.delay = 2.0
+    fakes.openai.delay = 1.2
     first, patient = (asyncio.create_task(engine.forecast(BILL)) for _ in range(2))
     await until(lambda: len(fakes.calls) == 10)
     impatient = await engine.forecast(BILL, seconds=0.7)
@@ -266,3 +308,28 @@ async def test_a_broken_shelf_is_named_and_costs_only_the_sharing(engine, tmp_pa
     (tmp_path / "home" / FILE_NAME).write_text("not a database")
     forecast = await engine.forecast(BILL)
     assert (voters(forecast), degraded(forecast)) == (VENDORS, {"llm-sharing"})
+
+
+async def test_a_stall_past_the_deadline_loses_neither_votes_nor_cost(fakes, engine):
+    await hurried(engine)
+    fakes.openai.fault = "hang"
+    asking = asyncio.create_task(engine.forecast(BILL, seconds=1))
+    await until(lambda: sum(bool(call.ended) for call in fakes.calls) == 9)
+    await asyncio.sleep(0.15)
+    time.sleep(0.8)  # noqa: ASYNC251
+    forecast = await asking
+    assert (voters(forecast), degraded(forecast)) == (["anthropic", "gemini"], {"openai"})
+    assert forecast.cost_usd > 0.02
+
+
+async def test_a_quotation_cut_inside_an_emoji_costs_nothing(fakes, engine):
+    fakes.script = script(hits=(Hit(HITS[0].url, "Passed \ud83c", "It passed \ud83c"),))
+    forecast = await engine.forecast(BILL)
+    assert (voters(forecast), forecast.degraded) == (VENDORS, ())
+
+
+async def test_a_fault_of_ours_keeps_the_votes_and_the_cost(fakes, engine, monkeypatch):
+    monkeypatch.setattr("tiers.fetching.panel.sitting.widest_gap", None)
+    forecast = await engine.forecast(BILL)
+    assert (voters(forecast), degraded(forecast)) == (VENDORS, {"llm"})
+    assert forecast.cost_usd > 0

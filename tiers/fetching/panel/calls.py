@@ -11,6 +11,8 @@ from tiers.fetching.stage import attempt
 
 T = TypeVar("T")
 
+BUDGET = "llm-budget"
+
 
 def clock() -> float:
     return asyncio.get_running_loop().time()
@@ -38,5 +40,5 @@ class Calls:
         try:
             return await call
         except OverBudget as error:  # No fault of the vendor's, so not under its name.
-            self.failures.append(Failure("llm-budget", f"{name}: {error.reason}"))
+            self.failures.append(Failure(BUDGET, f"{name}: {error.reason}"))
             return None

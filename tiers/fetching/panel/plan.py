@@ -3,8 +3,13 @@
 from collections.abc import Sequence
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from core.llm import Effort
+
+# Enough for a reply after a little thinking.
+_FEWEST_TOKENS = 2000
+_LOW_TOKENS = 4000
 
 
 class Plan(Struct, frozen=True):
@@ -21,11 +26,17 @@ class Plan(Struct, frozen=True):
         """An answer serves any request whose plan is no deeper."""
         return self.searches
 
+    def and_cheaper(self) -> list["Plan"]:
+        """This plan, then at low effort, then with no research and a shorter reply."""
+        low = replace(self, effort="low", max_tokens=min(self.max_tokens, _LOW_TOKENS))
+        brief = replace(low, searches=0, max_tokens=_FEWEST_TOKENS)
+        return list(dict.fromkeys((self, low, brief)))
+
 
 PLANS = (
     Plan(needs_s=60, searches=3, effort="medium", max_tokens=8000, phase_s=60),
-    Plan(needs_s=8, searches=1, effort="low", max_tokens=4000, phase_s=30),
-    Plan(needs_s=2, searches=0, effort="low", max_tokens=4000, phase_s=8),
+    Plan(needs_s=8, searches=1, effort="low", max_tokens=_LOW_TOKENS, phase_s=30),
+    Plan(needs_s=2, searches=0, effort="low", max_tokens=_LOW_TOKENS, phase_s=8),
 )
 
 

@@ -61,8 +61,8 @@ class Question(Struct, frozen=True):
 
 
 def clipped(text: str, limit: int = _LINE_CHARS) -> str:
-    """`text` on one line of at most `limit` characters."""
-    line = " ".join(text.split())
+    """`text` on one line of at most `limit` characters, less any half of an emoji."""
+    line = " ".join(text.split()).encode(errors="ignore").decode()
     return line if len(line) <= limit else line[: limit - 1] + "…"
 
 

@@ -5,13 +5,15 @@ from datetime import date
 
 import msgspec
 
-from core.base_rates import base_rates
+from core.base_rates import IGNORANCE, base_rates
+from core.coherence import project
 from core.errors import SourceError
+from core.estimate import clamp, sigma_at
 from core.labels import fold, match_labels
 from core.panel import Answer, Grade, Revision
 from core.parameters.market import BaseRateParameters
 from core.shape import Kind
-from tiers.ensemble.confidence import Vector, coherent
+from tiers.ensemble.confidence import Vector
 from tiers.fetching.panel.quantiles import is_off_scale, priced
 from tiers.fetching.panel.question import Question, clipped
 from tiers.fetching.panel.schemas import LEVELS, Reply
@@ -96,7 +98,11 @@ def _forecast(reply: Reply, question: Question) -> Vector:
     total, shape = sum(ps), question.shape
     if shape.kind in (Kind.ONE_OF, Kind.TOP_K) and not shape.k / 2 <= total <= shape.k * 1.75:
         raise _unusable(f"gave probabilities that sum to {total:.2f}, not {shape.k}")
-    return coherent(ps, shape)
+    # A 0 or 1 that does not add up is the careless figure, so it must move and not the others.
+    low, high = (min(0.5, shape.k / len(ps)), 1.0) if total < shape.k else (0.0, 0.5)
+    if shape.kind is Kind.LADDER:
+        low = high = 0.5
+    return project(ps, [sigma_at(clamp(p, low, high), IGNORANCE) for p in ps], shape)
 
 
 def _listed(reply: Reply, labels: Sequence[str]) -> list[float | None]:

@@ -10,6 +10,8 @@ from tiers.fetching.panel.question import Question
 
 Schema = dict[str, Any]
 
+_TIGHT_CHARS, _TIGHT_ITEMS = 200, 4
+
 
 class Chance(Struct):
     outcome: str
@@ -100,6 +102,27 @@ def member_schema(question: Question, *, figures: bool) -> Schema:
 def judge_schema(question: Question) -> Schema:
     belief = ("evidence_for", "evidence_against", "doubts")
     return _asking_for("audit", *belief, *_forecast(question), "search")
+
+
+def tightened(schema: Schema, question: Question) -> Schema:
+    """`schema` with short texts and the event's own labels, or else a small model rambles."""
+    labels, tight = list(question.facts.outcomes), _bounded(schema)
+    if chances := tight["properties"].get("probabilities"):
+        fewest = len(labels) if len(labels) <= MOST_LISTED else 1
+        chances |= {"minItems": fewest, "maxItems": min(len(labels), MOST_LISTED)}
+        chances["items"]["properties"]["outcome"] = {"type": "string", "enum": labels}
+    return tight
+
+
+def _bounded(node: Schema) -> Schema:
+    if "properties" in node:
+        return _closed({name: _bounded(part) for name, part in node["properties"].items()})
+    if "items" in node:
+        is_prose = node["items"].get("type") == "string"
+        most = _TIGHT_ITEMS if is_prose else MOST_LISTED
+        return node | {"items": _bounded(node["items"]), "maxItems": most}
+    is_text = node.get("type") == "string" and "enum" not in node
+    return node | {"maxLength": _TIGHT_CHARS} if is_text else node
 
 
 def _forecast(question: Question) -> tuple[str, ...]:

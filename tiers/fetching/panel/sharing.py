@@ -6,7 +6,6 @@ flight whether its answer is there already or being bought.
 
 import asyncio
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import dataclass, field
 
 import msgspec
@@ -18,8 +17,9 @@ from core.evidence import Failure
 from core.facts.briefing import BriefingFact
 from core.panel import Panel, Shelf
 from tiers.fetching.curfew import CURFEW
-from tiers.fetching.panel.calls import clock
+from tiers.fetching.panel.calls import BUDGET, clock
 from tiers.fetching.panel.sitting import Sitting
+from tiers.fetching.stage import attempt
 
 # How long an answer is kept at most if some of its calls failed, and if they all did.
 _FLAWED_S, _FAILED_S = 60.0, 2.0
@@ -59,6 +59,19 @@ class _Flight:
         return due
 
 
+async def _wait(task: asyncio.Task[Result], by: float) -> None:
+    try:
+        async with CURFEW.timeout_at(by):
+            await asyncio.wait((task,))
+    except TimeoutError:
+        pass
+    except asyncio.CancelledError:
+        # After a stall the engine's cut-off lands together with this deadline. Nothing is awaited
+        # from here on, so returning is as quick as giving way, and keeps the votes and the cost.
+        if clock() < by:
+            raise
+
+
 class Sharing:
     def __init__(self, shelf: Shelf) -> None:
         self._shelf = shelf
@@ -78,9 +91,7 @@ class Sharing:
             flight.task = asyncio.create_task(self._fly(key, flight, keep_s, by - _HANDOVER_S))
         flight.callers.append(caller)
         try:
-            with suppress(TimeoutError):
-                async with CURFEW.timeout_at(by):
-                    await asyncio.wait((flight.task,))
+            await _wait(flight.task, by)
             result = flight.task.result() if flight.task.done() else flight.so_far()
             pays = flight.callers[0] is caller
             cost = flight.bill() if pays else 0.0
@@ -102,10 +113,13 @@ class Sharing:
             except LedgerError as error:
                 sitting.calls.failures.append(Failure("llm-sharing", str(error)))
             flight.sat = True
-            await sitting.run(by)
+            # It keeps its own time. This is so that a fault in it loses neither votes nor cost.
+            await attempt("llm", sitting.run(by), by + 1, sitting.calls.failures, essential=True)
             result = flight.so_far()
-            # A free source that is down is no reason to pay again sooner.
+            # Neither a free source that is down nor a short budget is a reason to pay again sooner.
             free = {need.source for need in sitting.background.needs}
+            if len(result.panel.answers) == len(sitting.models):
+                free.add(BUDGET)
             if any(failure.source not in free for failure in result.failures):
                 keep_s = min(keep_s, _FLAWED_S if result.panel.answers else _FAILED_S)
             shelf.put(key, depth, msgspec.json.encode(result), keep_s)
@@ -120,4 +134,7 @@ class Sharing:
             await asyncio.sleep(_POLL_S)
             # With half its time gone the plan would not finish, so then only look.
             lease_s = by - clock() + 2 * _HANDOVER_S if by - clock() > plan.needs_s / 2 else 0.0
-        return None if found is True else msgspec.json.decode(found, type=Result)
+        try:
+            return None if found is True else msgspec.json.decode(found, type=Result)
+        except ValueError:
+            raise LedgerError("a kept answer is damaged") from None

@@ -2,25 +2,28 @@
 
 import asyncio
 from collections.abc import Sequence
+from contextlib import closing
 from dataclasses import dataclass, field
 
 from msgspec.structs import replace
 
 from core.base_rates import base_rates
-from core.llm import Model, Searcher
+from core.evidence import Failure
+from core.llm import Budget, Model, Searcher
 from core.panel import Finding, Origin, Panel, Revision
 from core.parameters import Parameters
 from core.table import NO_TABLE
 from tiers.ensemble.confidence import consensus, widest_gap
 from tiers.fetching.panel import belief, prompts
 from tiers.fetching.panel.briefing import Background
-from tiers.fetching.panel.calls import Calls, clock
+from tiers.fetching.panel.calls import BUDGET, Calls, clock
 from tiers.fetching.panel.figures import checked_odds, checked_polls
+from tiers.fetching.panel.funding import Funding
 from tiers.fetching.panel.plan import Plan
 from tiers.fetching.panel.question import Question
 from tiers.fetching.panel.replies import as_answer, as_revision, read_reply
 from tiers.fetching.panel.research import research
-from tiers.fetching.panel.schemas import Reply, Schema, judge_schema, member_schema
+from tiers.fetching.panel.schemas import Reply, Schema, judge_schema, member_schema, tightened
 
 # The share of the time that research may take from the members.
 _RESEARCH_SHARE = 0.55
@@ -35,6 +38,7 @@ class Sitting:
     searchers: Sequence[Searcher]
     parameters: Parameters
     plan: Plan
+    budget: Budget
     background: Background = field(default_factory=Background)
     calls: Calls = field(default_factory=Calls)
     panel: Panel = field(default_factory=Panel)
@@ -43,22 +47,36 @@ class Sitting:
     async def run(self, by: float) -> None:
         started = clock()
         self.panel = Panel(findings=self.question.articles)
-        if self.searchers and self.plan.searches:
-            until = self._phase_end(started + _RESEARCH_SHARE * (by - started))
-            passes = (self._search("decided", until), self._search("outlook", until))
-            async with self.background.meanwhile(self.calls, until):
-                for findings in await asyncio.gather(*passes):
-                    self._add(findings)
-            briefing = (*self.question.briefing, *self.background.lines())
-            self.question = replace(self.question, briefing=briefing)
-        elif self.searchers:
+        if self.searchers and not self.plan.searches:
             self.panel = replace(self.panel, note="There was no time to search.")
-        searching_s, until = clock() - started, self._phase_end(by)
-        await asyncio.gather(
-            *(self.calls.make(model.name, self._vote(model), until) for model in self.models)
-        )
+        ready_by = self._phase_end(started + _RESEARCH_SHARE * (by - started))
+        with closing(Funding(self.budget, self.models)) as funding:
+            await self._afford(funding, ready_by)
+            funded = clock()
+            if self.searchers and self.plan.searches:
+                await self._research(ready_by)
+                await self._afford(funding, by)  # Findings make the prompt dearer.
+            searching_s, until = clock() - funded, self._phase_end(by)
+            self.calls.tab.earmark = funding.earmark
+            await asyncio.gather(
+                *(self.calls.make(model.name, self._vote(model), until) for model in self.models)
+            )
         if widest_gap(self.panel.answers) > self.parameters.llm.judge_gap:
             await self._judge(by, searching_s)
+
+    async def _afford(self, funding: Funding, by: float) -> None:
+        plan = await funding.fit(self.plan, self.question, self.panel.findings, by=by)
+        if plan != self.plan:
+            self.calls.failures.append(Failure(BUDGET, "too little is left for the full plan"))
+            self.plan = plan
+
+    async def _research(self, by: float) -> None:
+        passes = (self._search("decided", by), self._search("outlook", by))
+        async with self.background.meanwhile(self.calls, by):
+            for findings in await asyncio.gather(*passes):
+                self._add(findings)
+        briefing = (*self.question.briefing, *self.background.lines())
+        self.question = replace(self.question, briefing=briefing)
 
     async def _vote(self, model: Model) -> None:
         question, findings, started = self.question, self.panel.findings, clock()
@@ -128,6 +146,7 @@ class Sitting:
             effort=self.plan.effort,
             max_tokens=self.plan.max_tokens,
             tab=self.calls.tab,
+            tight_schema=tightened(schema, self.question),
         )
         return read_reply(completion.text), completion.model or model.model
 

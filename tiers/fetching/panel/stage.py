@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 from msgspec.structs import replace
 
 from core.evidence import Evidence, Failure
-from core.llm import Vendors
+from core.llm import Budget, Vendors
 from core.panel import Panel
 from core.pooling import Horizon
 from core.version import __version__
@@ -30,6 +30,7 @@ class PanelStage:
     """One that `challenges` also asks about liquid prices. `readers` fetch background."""
 
     vendors: Vendors
+    budget: Budget
     sharing: Sharing
     challenges: bool = False
     shows_prices: bool = False
@@ -59,7 +60,9 @@ class PanelStage:
         moment = as_of or now.date(), event.underlying_price
         key = question.digest(sorted(event.outcomes), moment, askers, __version__)
         background = Background.of(case, self.readers)
-        sitting = Sitting(question, models, searchers, case.parameters, plan, background)
+        sitting = Sitting(
+            question, models, searchers, case.parameters, plan, self.budget, background
+        )
         result, cost = await self.sharing.get(
             key, sitting, event.outcomes, keep_s=_KEEP_S[case.horizon], by=by
         )
