@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 from msgspec import Struct
 
 from agent.cli.terminal import counted, percent
-from agent.dashboard.words import DAY_S, dollars, signed, when
+from agent.dashboard.words import DAY_S, change, dollars, when
 from core.trading import run
 
 if TYPE_CHECKING:
@@ -113,7 +113,7 @@ def skill_chart(history: Sequence[tuple[float, "Skill"]]) -> Chart | None:
             x(at),
             y(value),
             2,
-            f"{when(at)}: {signed(value)} ({signed(low)} to {signed(high)}), {events:,} events",
+            f"{when(at)}: {change(value)} ({change(low)} to {change(high)}), {events:,} events",
         )
         for at, value, (low, high), events in points
         if value is not None and 0 < y(value) < 100

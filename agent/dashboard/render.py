@@ -43,8 +43,9 @@ def _environment() -> Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    filters = (words.dollars, words.duration, words.number, words.signed, words.when, counted)
-    environment.filters |= {function.__name__: function for function in filters}
+    for name in ("change", "dollars", "duration", "number", "signed", "when"):
+        environment.filters[name] = getattr(words, name)
+    environment.filters["counted"] = counted
     environment.filters["percent"] = lambda p: words.DASH if p is None else percent(p)
     environment.tests["web_address"] = lambda url: url.lower().startswith(("https://", "http://"))
     environment.globals |= {"stylesheet": Markup(_stylesheet()), "policy": content_policy()}

@@ -10,10 +10,15 @@ def number(value: float | None, places: int = 0) -> str:
     return DASH if value is None else f"{value:z,.{places}f}".replace("-", "−")
 
 
-def signed(value: float | None, places: int = 1, unit: str = "%", scale: float = 100) -> str:
-    if value is None:
+def signed(value: float, places: int) -> str:
+    return f"{value:+z.{places}f}".replace("-", "−")
+
+
+def change(share: float | None) -> str:
+    """Keeps its sign however small, so that an interval shows whether it holds zero."""
+    if share is None:
         return DASH
-    return f"{scale * value:+z,.{places}f}{unit}".replace("-", "−")
+    return f"{share:+.{2 if abs(share) < 0.01 else 1}%}".replace("-", "−")
 
 
 def dollars(usd: float | None, places: int = 2) -> str:

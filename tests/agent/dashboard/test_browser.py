@@ -10,6 +10,7 @@ from datetime import UTC, datetime
 import pytest
 from msgspec.structs import replace
 
+from agent.dashboard.words import change
 from core.event import Article, Event
 from core.evidence import Evidence, Failure
 from core.llm import Tab
@@ -135,7 +136,7 @@ def test_a_backtests_report_is_one_file_with_the_same_figures(page, tmp_path):
     page.on("request", lambda request: requests.append(request.url))
     page.goto((tmp_path / "r.html").as_uri())
     assert f"The market's: {market['baseline_brier']:.4f}" in shown(page)
-    assert f"{market['skill']:+.1%}".replace("-", "−") in page.inner_text(".figures")
+    assert change(market["skill"]) in page.inner_text(".figures")
     assert page.locator(".plot").count() == 2  # The rows have no dates to plot skill against.
     assert "Tier by tier" not in shown(page)
     page.click("a.title")

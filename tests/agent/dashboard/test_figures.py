@@ -16,6 +16,7 @@ from agent.dashboard import charts
 from agent.dashboard.health import health
 from agent.dashboard.listing import listing
 from agent.dashboard.skill import standing
+from agent.dashboard.words import change
 from calibration.scores import Cell, score
 from core.event import Event, Resolution
 from core.trading.run import Point
@@ -128,6 +129,10 @@ async def test_search_takes_every_word_literally_in_any_case(ledger):
     assert [found(), found("tromsø"), found("oslo SNOW"), found("%")] == ["012", "0", "1", "1"]
     assert [found("hail"), found(path="settled"), found(page=9)] == ["", "", "012"]
     assert [found(state="open"), found("oslo", state="resolved")] == ["01", "2"]
+
+
+def test_an_interval_that_just_holds_zero_is_not_rounded_clear_of_it():
+    assert [change(end) for end in (-0.00002, 0.002, 0.0151)] == ["−0.00%", "+0.20%", "+1.5%"]
 
 
 def test_health_counts_late_and_degraded_forecasts():
