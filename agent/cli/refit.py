@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Exit, Option
 
+from agent.cli.export import merge_into_snowflake
 from agent.cli.resolve import catch_up
 from agent.cli.start import start
 from agent.cli.terminal import complain, open_console
@@ -45,7 +46,9 @@ def refit(
                 result = job.refit(history, store, now, dry_run=dry_run, force=force)
             for damage in store.damaged.values():
                 complain(damage)
-        open_console().print(refit_view(result, dry_run=dry_run))
+            open_console().print(refit_view(result, dry_run=dry_run))
+            if settings.snowflake_account and not (dry_run or rollback):
+                merge_into_snowflake(parts)  # Last, so that its failure costs no table.
         return is_up_to_date
 
     if not asyncio.run(run()):

@@ -1,0 +1,98 @@
+"""`moorline export`."""
+
+import sys
+from collections.abc import Iterator
+from contextlib import AsyncExitStack, nullcontext
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Literal
+
+from typer import Argument, Exit, Option
+
+from agent.cli.start import start
+from agent.cli.terminal import complain, counted, plain
+from core.errors import InvalidInput
+
+if TYPE_CHECKING:
+    from agent.wiring.parts import Parts
+    from jobs.export.records import Record
+
+
+def export(
+    file: Annotated[
+        str | None,
+        Argument(metavar="[FILE]", help="A .csv, .jsonl or .parquet file; - is standard output."),
+    ] = None,
+    kind: Annotated[
+        Literal["csv", "jsonl", "parquet"] | None,
+        Option("--format", help="[default: by the file's name; jsonl for -]"),
+    ] = None,
+    to_snowflake: Annotated[
+        bool, Option("--snowflake", help="Merge into Snowflake's FORECASTS table.")
+    ] = False,
+) -> None:
+    """Write every forecast and its outcome to a file, or merge them into Snowflake."""
+    from agent.wiring.parts import Parts
+    from ledger import sync
+
+    if file is None and not to_snowflake:
+        raise InvalidInput("export", "name a file, such as forecasts.csv, or give --snowflake")
+    parts = Parts(start(), AsyncExitStack())  # Reading leaves nothing to close.
+    chosen = _checked_format(parts, file, kind) if file is not None else ""
+    damage: set[str] = set()
+    parts.ledger.on_damage = damage.add
+    if parts.bucket:
+        sync.pull(parts.ledger, parts.bucket)
+    if file is not None:
+        _write(parts, file, chosen)
+    if to_snowflake:
+        merge_into_snowflake(parts)
+    for problem in sorted(damage):
+        complain(problem)
+    if damage:
+        raise Exit(1)
+
+
+def merge_into_snowflake(parts: "Parts") -> None:
+    """With a bucket, the ledger must have pulled from it. Blocks."""
+    from agent.wiring.export import snowflake
+    from jobs.export.warehouse import TABLE, merge
+
+    count = merge(parts.ledger, parts.bucket, snowflake(parts.settings))
+    print(f"Merged {counted(count, 'new or changed forecast')} into {TABLE}.", file=sys.stderr)
+
+
+def _checked_format(parts: "Parts", file: str, kind: str | None) -> str:
+    from agent.wiring.export import require
+    from jobs.export.files import WRITERS
+
+    path = Path(file).resolve()
+    kind = kind or ("jsonl" if file == "-" else Path(file).suffix.lower().removeprefix("."))
+    if kind not in WRITERS:
+        raise InvalidInput(file, "must end in .csv, .jsonl or .parquet, or come with --format")
+    if file != "-" and (not path.parent.is_dir() or (path.exists() and not path.is_file())):
+        raise InvalidInput(file, "must be an ordinary file in a folder that exists")
+    if path == parts.ledger.file.resolve():
+        raise InvalidInput(file, "is the ledger itself")
+    if kind == "parquet":
+        require("parquet", "pyarrow.parquet")
+    return kind
+
+
+def _write(parts: "Parts", file: str, kind: str) -> None:
+    from jobs.export.files import WRITERS, replacing
+    from jobs.export.reading import records
+
+    count = 0
+
+    def counting() -> Iterator["Record"]:
+        nonlocal count
+        for record in records(parts.ledger, parts.bucket):
+            count += 1
+            yield record
+
+    with nullcontext(sys.stdout.buffer) if file == "-" else replacing(Path(file)) as output:
+        WRITERS[kind](counting(), output)
+        output.flush()
+    origin = f"the bucket {parts.bucket.name} and " if parts.bucket else ""
+    summary = f"Exported {counted(count, 'forecast')} from {origin}{parts.ledger.file}."
+    print(plain(summary), file=sys.stderr)

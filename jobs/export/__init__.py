@@ -1,0 +1,1 @@
+"""Copying the ledger, with its outcomes, to a file or to Snowflake."""

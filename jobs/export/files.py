@@ -1,0 +1,80 @@
+"""Records as CSV, JSON Lines or Parquet, in a file that appears whole or not at all."""
+
+import codecs
+import csv
+import os
+import re
+import shutil
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from datetime import datetime
+from itertools import chain, islice
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import BinaryIO, get_args
+
+import msgspec
+
+from jobs.export.records import FLAT_COLUMNS, Record
+
+# What a spreadsheet would run as a formula. Some take the full-width signs too.
+_FORMULA = re.compile(r"[\t\r\n]|\s*[=+\-@＝＋－＠]")
+_ROW_GROUP = 20_000
+
+
+def write_csv(records: Iterable[Record], file: BinaryIO) -> None:
+    # Without the byte-order mark, Excel reads UTF-8 as a legacy code page.
+    writer = csv.writer(codecs.getwriter("utf-8-sig")(file), quoting=csv.QUOTE_NONNUMERIC)
+    writer.writerow(FLAT_COLUMNS)
+    writer.writerows(map(_cell, row) for record in records for row in record.flat_rows())
+
+
+def _cell(value: object) -> object:
+    if isinstance(value, str):
+        return f"'{value}" if _FORMULA.match(value) else value
+    return value.isoformat() if isinstance(value, datetime) else value
+
+
+def write_json_lines(records: Iterable[Record], file: BinaryIO) -> None:
+    file.writelines(msgspec.json.encode(record) + b"\n" for record in records)
+
+
+def write_parquet(records: Iterable[Record], file: BinaryIO) -> None:
+    import pyarrow as pa
+    from pyarrow.parquet import ParquetWriter
+
+    types = {
+        str: pa.string(),
+        int: pa.int64(),
+        float: pa.float64(),
+        datetime: pa.timestamp("us", "UTC"),
+    }
+    schema = pa.schema(
+        (name, types[(get_args(kind) or [kind])[0]]) for name, kind in FLAT_COLUMNS.items()
+    )
+    rows = chain.from_iterable(record.flat_rows() for record in records)
+    with ParquetWriter(file, schema, compression="zstd") as writer:
+        while group := list(islice(rows, _ROW_GROUP)):
+            writer.write_batch(pa.record_batch(list(zip(*group, strict=True)), schema=schema))
+
+
+WRITERS: dict[str, Callable[[Iterable[Record], BinaryIO], None]] = {
+    "csv": write_csv,
+    "jsonl": write_json_lines,
+    "parquet": write_parquet,
+}
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[BinaryIO]:
+    """A file that takes the place of `path` only if the block ends well."""
+    path = path.resolve()
+    with TemporaryDirectory(prefix=".moorline-", dir=path.parent) as folder:
+        draft = Path(folder, path.name)
+        with draft.open("wb") as file:
+            yield file
+            file.flush()
+            os.fsync(file.fileno())
+        if path.exists():
+            shutil.copymode(path, draft)
+        draft.replace(path)

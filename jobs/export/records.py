@@ -1,0 +1,114 @@
+"""What is exported of a forecast. A change to these fields is a new `FORMAT`."""
+
+from collections.abc import Iterator, Sequence
+from datetime import UTC, datetime
+from typing import Any
+
+from msgspec import Struct, structs
+
+from core.event import Event
+from core.evidence import Evidence
+from core.forecast import Forecast, Step
+from ledger.outcomes import Result
+
+FORMAT = 1
+
+# What the ledger has heard of an outcome: its `Result`, and when that became known.
+Heard = tuple[int, float]
+
+
+class Summary(Struct, frozen=True):
+    """The fields that hold one value for the whole forecast."""
+
+    id: str
+    made_at: datetime
+    title: str
+    subtitle: str
+    category: str
+    event_key: str
+    market_ticker: str
+    close_time: datetime | None
+    as_of: datetime | None
+    path: str
+    shape: str
+    rationale: str
+    degraded: str
+    seconds: float
+    cost_usd: float
+    parameters_version: str
+    table_version: str
+    code_version: str
+    format: int
+
+
+class Outcome(Struct, frozen=True):
+    """`status` is open, decided or void, and `result` is 1 or 0 only when it is decided."""
+
+    outcome: str
+    probability: float
+    uncalibrated: float
+    sigma: float
+    market: float | None
+    status: str
+    result: int | None
+    known_at: datetime | None
+
+
+class Record(Summary, frozen=True):
+    """`stamp` changes whenever the outcomes' results do."""
+
+    stamp: str
+    outcomes: tuple[Outcome, ...]
+    event: Event
+    evidence: Evidence
+    trace: tuple[Step, ...]
+
+    def flat_rows(self) -> Iterator[tuple[Any, ...]]:
+        """One for each outcome, in the order of `FLAT_COLUMNS`."""
+        summary = structs.astuple(self)[: len(Summary.__struct_fields__)]
+        return (summary + structs.astuple(outcome) for outcome in self.outcomes)
+
+
+FLAT_COLUMNS = {f.name: f.type for f in (*structs.fields(Summary), *structs.fields(Outcome))}
+
+
+def record_of(forecast: Forecast, heard: Sequence[Heard], stamp: str) -> Record:
+    event, decision = forecast.event, forecast.decision
+    numbers = decision.probabilities, decision.uncalibrated, decision.sigmas, decision.market
+    return Record(
+        id=forecast.id,
+        made_at=forecast.made_at,
+        title=event.title,
+        subtitle=event.subtitle,
+        category=event.category,
+        event_key=event.key,
+        market_ticker=event.market_ticker,
+        close_time=event.close_time,
+        as_of=event.as_of,
+        path=decision.path,
+        shape=decision.shape.kind.value,
+        rationale=decision.rationale,
+        degraded=" ".join(dict.fromkeys(failure.source for failure in forecast.degraded)),
+        seconds=forecast.seconds,
+        cost_usd=forecast.cost_usd,
+        parameters_version=forecast.parameters_version,
+        table_version=forecast.table_version,
+        code_version=forecast.code_version,
+        format=FORMAT,
+        stamp=stamp,
+        outcomes=tuple(map(_outcome, event.outcomes, *numbers, heard)),
+        event=event,
+        evidence=forecast.evidence,
+        trace=decision.trace,
+    )
+
+
+def _outcome(
+    label: str, p: float, uncalibrated: float, sigma: float, market: float | None, heard: Heard
+) -> Outcome:
+    result, known_at = heard
+    if result <= Result.YES:
+        known = datetime.fromtimestamp(known_at, UTC)
+        return Outcome(label, p, uncalibrated, sigma, market, "decided", result, known)
+    status = "void" if result == Result.VOID else "open"
+    return Outcome(label, p, uncalibrated, sigma, market, status, None, None)
