@@ -1,5 +1,7 @@
 """The chain: a pure function from an event and its evidence to a decision."""
 
+from collections.abc import Callable
+from functools import partial
 from itertools import takewhile
 
 from core.estimate import Estimates
@@ -53,16 +55,17 @@ def estimates_before(stop: str, case: Case) -> Estimates:
     return estimates
 
 
-def decide_case(case: Case) -> Decision:
+def decide_case(case: Case, watched: Callable[[str, Tier], Tier] = lambda _, t: t) -> Decision:
+    """`watched` may wrap each tier to observe it, and must not change what it gives."""
     estimates: Estimates = (None,) * len(case.event.outcomes)
     moves: dict[str, Move] = {}
     path = ""
     for name, tier in TIERS.items():
-        if move := tier(case, estimates):
+        if move := watched(name, tier)(case, estimates):
             moves[name], estimates, path = move, move.estimates, move.path or path
     path = f"multi-outcome-{path}" if len(estimates) > 2 else path
     probabilities = uncalibrated = tuple(e.p for e in estimates if e)
-    if move := calibration(case, estimates, path):
+    if move := watched("calibration", partial(calibration, path=path))(case, estimates):
         moves["calibration"], probabilities = move, tuple(e.p for e in move.estimates if e)
     trace = tuple(
         Step(name, move.note, tuple([e.p if e else None for e in move.estimates]))

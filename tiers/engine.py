@@ -21,6 +21,7 @@ from tiers.case import Case, open_case
 from tiers.chain import decide_case
 from tiers.fetching.markets import Markets
 from tiers.fetching.stage import Stage, attempt
+from tiers.tracing import Tracer, forecast_span, traced
 
 # Shares of the deadline by which stages should have ended, must have, and storing must have.
 _FETCHED_BY, _CUT_OFF_AT, _STORED_BY = 0.8, 0.85, 0.95
@@ -34,8 +35,14 @@ class Engine:
     stages: Sequence[Stage] = ()
     tables: Tables | None = None
     recorder: Recorder | None = None
+    tracer: Tracer | None = None
 
     async def forecast(self, event: Event, *, seconds: float | None = None) -> Forecast:
+        with forecast_span(self.tracer) as tell:
+            tell(forecast := await self._made(event, seconds))
+        return forecast
+
+    async def _made(self, event: Event, seconds: float | None) -> Forecast:
         clock = asyncio.get_running_loop().time
         started, now = clock(), datetime.now(UTC)
         seconds = self.deadline_s if seconds is None else seconds
@@ -45,7 +52,7 @@ class Engine:
             made_at=now,
             event=event,
             evidence=case.evidence,
-            decision=decide_case(case),
+            decision=decide_case(case, traced),
             parameters_version=self._parameters_version,
             code_version=__version__,
             table_version=case.table.version,

@@ -9,6 +9,7 @@ from agent.wiring.markets import markets
 from agent.wiring.parts import Parts
 from agent.wiring.priors import facts_stage
 from agent.wiring.storage import recorder, tables
+from agent.wiring.tracing import tracer
 from tiers.engine import Engine
 
 
@@ -27,6 +28,7 @@ async def open_engine(settings: Settings, *, record: bool = True) -> AsyncIterat
 
 async def build_engine(parts: Parts, *, record: bool = True) -> Engine:
     return Engine(
+        tracer=tracer(parts),  # First, so that it is closed last.
         parameters=parts.settings.parameter_set(),
         deadline_s=parts.settings.deadline_s,
         markets=markets(parts),

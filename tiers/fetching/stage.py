@@ -9,6 +9,7 @@ from core.errors import LedgerError, SourceError
 from core.evidence import Evidence, Failure
 from tiers.case import Case
 from tiers.fetching.curfew import CURFEW
+from tiers.tracing import call_span
 
 T = TypeVar("T")
 
@@ -29,17 +30,19 @@ async def attempt(
 
     An `essential` call keeps its time when the process is stopping.
     """
-    try:
-        async with asyncio.timeout_at(by) if essential else CURFEW.timeout_at(by):
-            return await call
-    except TimeoutError:
-        reason = "timed out"
-    except SourceError as error:
-        reason = error.reason
-    except LedgerError as error:
-        reason = str(error)
-    except Exception as error:  # A fault of ours in one source must not cost the answer.
-        logger.exception("%s failed unexpectedly", name)
-        reason = f"unexpected {type(error).__name__}"
-    failures.append(Failure(name, reason))
+    with call_span(name) as tell:
+        try:
+            async with asyncio.timeout_at(by) if essential else CURFEW.timeout_at(by):
+                return await call
+        except TimeoutError:
+            reason = "timed out"
+        except SourceError as error:
+            reason = error.reason
+        except LedgerError as error:
+            reason = str(error)
+        except Exception as error:  # A fault of ours in one source must not cost the answer.
+            logger.exception("%s failed unexpectedly", name)
+            reason = f"unexpected {type(error).__name__}"
+        tell(failure := Failure(name, reason))
+    failures.append(failure)
     return None
