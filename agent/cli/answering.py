@@ -9,7 +9,7 @@ import json
 import sys
 import threading
 from collections import Counter, deque
-from collections.abc import AsyncGenerator, Iterable
+from collections.abc import AsyncGenerator, Callable, Iterable
 from contextlib import aclosing, suppress
 
 from agent.cli.terminal import complain, counted, open_console
@@ -28,14 +28,16 @@ Answer = Forecast | BadRow | Exception
 _encode = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
 
 
-async def answer_all(settings: Settings, rows: Iterable[Row | BadRow], *, tables: bool) -> bool:
-    """Print every row's forecast or problem, and say whether all the rows were good."""
+async def answer_all(
+    settings: Settings, rows: Iterable[Row | BadRow], show: Callable[[list[Forecast]], None]
+) -> bool:
+    """Show every row's forecast or print its problem, and say whether all the rows were good."""
     all_good = True
     degraded: Counter[str] = Counter()
     async with open_engine(settings) as engine, aclosing(in_order(engine, rows)) as batches:
         async for batch in batches:
             forecasts = [answer for answer in batch if isinstance(answer, Forecast)]
-            await asyncio.to_thread(_print_tables if tables else _print_lines, forecasts)
+            await asyncio.to_thread(show, forecasts)
             degraded.update(f"{f.source}: {f.reason}" for one in forecasts for f in one.degraded)
             for answer in batch:
                 if isinstance(answer, Exception):
@@ -43,7 +45,7 @@ async def answer_all(settings: Settings, rows: Iterable[Row | BadRow], *, tables
                 if isinstance(answer, BadRow):
                     complain(answer)
                     all_good = False
-    if not tables:
+    if show is not print_tables:  # A table says so itself.
         for cause, count in degraded.items():
             complain(f"{counted(count, 'forecast')} degraded by {cause}")
     return all_good
@@ -98,12 +100,12 @@ def _to_the_end(rows: Iterable[Row | BadRow]) -> Iterable[Row | BadRow | Excepti
     yield None
 
 
-def _print_lines(forecasts: list[Forecast]) -> None:
+def print_lines(forecasts: list[Forecast]) -> None:
     sys.stdout.write("".join(_encode(reply(forecast)) + "\n" for forecast in forecasts))
     sys.stdout.flush()
 
 
-def _print_tables(forecasts: list[Forecast]) -> None:
+def print_tables(forecasts: list[Forecast]) -> None:
     from agent.cli.forecast_view import summary
 
     console = open_console()

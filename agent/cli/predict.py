@@ -4,7 +4,7 @@ import os
 import re
 import sys
 from collections.abc import Iterable
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Literal
 
 from typer import Argument, Exit, Option
 
@@ -12,6 +12,7 @@ from agent.cli.start import start
 from core.errors import InvalidInput
 
 if TYPE_CHECKING:
+    from agent.files import BadRow, Row
     from agent.settings import Settings
     from core.event import Event
 
@@ -53,12 +54,19 @@ def predict(
             show_default=False,
         ),
     ] = None,
+    form: Annotated[
+        Literal["forecastbench"] | None,
+        Option("--format", help="Answer a ForecastBench question set with a forecast set."),
+    ] = None,
+    organization: Annotated[
+        str, Option(metavar="NAME", help="Who submits the forecast set.")
+    ] = "Moorline",
 ) -> None:
     """Forecast a file of events, a question or a Kalshi ticker."""
     import asyncio
 
-    from agent.cli.answering import answer_all
-    from agent.files import BadRow, Row, read_rows
+    from agent.cli.answering import answer_all, print_lines, print_tables
+    from agent.files import Row, read_rows
 
     settings = start(offline=offline)
     if "deadline_s" not in settings.model_fields_set:
@@ -80,8 +88,29 @@ def predict(
         rows = [Row(1, asyncio.run(_listed_event(settings, what.upper())))]
 
     tables = sys.stdout.isatty() if as_json is None else not as_json
-    if not asyncio.run(answer_all(settings, rows, tables=tables)):
+    if form is None:
+        all_good = asyncio.run(answer_all(settings, rows, print_tables if tables else print_lines))
+    elif as_json is False:
+        raise InvalidInput("--table", "does not go with --format")
+    else:
+        all_good = _print_forecast_set(settings, rows, organization)
+    if not all_good:
         raise Exit(1)
+
+
+def _print_forecast_set(
+    settings: "Settings", rows: Iterable["Row | BadRow"], organization: str
+) -> bool:
+    import asyncio
+    import json
+
+    from agent.cli.answering import answer_all
+    from agent.files.forecast_set import ForecastSet
+
+    answers = ForecastSet(rows, organization)
+    all_good = asyncio.run(answer_all(settings, answers.rows, answers.add))
+    print(json.dumps(answers.document(), indent=1))
+    return all_good
 
 
 def _is_question(text: str) -> bool:

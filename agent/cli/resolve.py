@@ -92,12 +92,12 @@ async def _caught_up(
 
 
 def _read_answers(files: Sequence[Path], bad_rows: list[object]) -> Iterator["Answer"]:
-    from agent.files import BadRow, read_rows
+    from agent.files import BadRow, read_files
     from jobs.resolve import Answer
 
-    for file in files:
+    for file, rows in read_files(map(str, files)):
         is_answered = False
-        for row in read_rows("-" if str(file) == "-" else file):
+        for row in rows:
             if isinstance(row, BadRow):
                 complain(row)
                 bad_rows.append(row)
@@ -105,7 +105,7 @@ def _read_answers(files: Sequence[Path], bad_rows: list[object]) -> Iterator["An
                 is_answered = True
                 yield Answer(row.event, row.resolution, row.void)
         if not is_answered:
-            raise InvalidInput(str(file), "has no event with a resolved_outcome")
+            raise InvalidInput(file, "has no event with a resolved_outcome")
 
 
 def _summary(report: "Report") -> str:

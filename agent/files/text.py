@@ -4,7 +4,7 @@ import gzip
 import io
 import sys
 import zlib
-from collections.abc import Iterator
+from collections.abc import Generator
 from contextlib import ExitStack
 from pathlib import Path
 
@@ -29,7 +29,7 @@ def name_of(source: Path | str) -> str:
     return "stdin" if source == "-" else str(source)
 
 
-def read_lines(source: Path | str) -> Iterator[str]:
+def read_lines(source: Path | str) -> Generator[str, None, None]:
     """Bytes that are not UTF-8 pass through, so that they spoil one row and not the file."""
     try:
         with ExitStack() as stack:
