@@ -15,12 +15,16 @@ class InvalidInput(MoorlineError, ValueError):
 
 
 class SourceError(MoorlineError):
-    """An outside service gave no usable answer. `reason` never holds a URL or a key."""
+    """An outside service gave no usable answer. `reason` never holds a URL or a key.
 
-    def __init__(self, source: str, reason: str) -> None:
+    `status` is the HTTP status, if the service answered with one that is an error.
+    """
+
+    def __init__(self, source: str, reason: str, status: int | None = None) -> None:
         super().__init__(f"{source}: {reason}")
         self.source = source
         self.reason = reason
+        self.status = status
 
 
 class LedgerError(MoorlineError):

@@ -38,7 +38,7 @@ class Browser:
         if response.status_code == 404:
             return None
         if response.status_code >= 300:
-            raise SourceError("yahoo", f"HTTP {response.status_code}")
+            raise SourceError("yahoo", f"HTTP {response.status_code}", response.status_code)
         try:
             return msgspec.json.decode(response.content, type=into)
         except (msgspec.DecodeError, UnicodeDecodeError):
@@ -55,7 +55,7 @@ class Browser:
         try:
             return YfData(session=self._session).get(url, dict(params), TIMEOUT_S)
         except YFRateLimitError:
-            raise SourceError("yahoo", "rate limited (HTTP 429)") from None
+            raise SourceError("yahoo", "rate limited (HTTP 429)", 429) from None
         except (YFException, OSError) as error:
             raise SourceError("yahoo", f"connection failed ({type(error).__name__})") from None
 

@@ -31,6 +31,8 @@ CONNECTIONS = 100
 MAX_BODY_BYTES = 16 << 20
 CACHE_BYTES = 8 << 20
 UNLIMITED_RPS = 1e9
+# Decoding takes about a millisecond a megabyte.
+LARGE_BODY_BYTES = 1 << 20
 
 CALLS = Counter(
     "moorline_source_calls", "Tries at calling an outside service.", ("source", "outcome")
@@ -55,6 +57,7 @@ class Web:
         self._resolver = NameServers(dns_servers) if dns_servers else None
         self._session: aiohttp.ClientSession | None = None
         self._tasks: set[asyncio.Task[Any]] = set()
+        self._decoding = asyncio.Lock()
 
     @property
     def session(self) -> aiohttp.ClientSession:
@@ -76,6 +79,14 @@ class Web:
         self._tasks.add(task)
         task.add_done_callback(self._forget)
         return task
+
+    async def turn_to_decode(self) -> None:
+        """Let the loop run between large replies that arrive together.
+
+        A thread would not help, since the decoder keeps the interpreter's lock.
+        """
+        async with self._decoding:
+            await asyncio.sleep(0.001)
 
     async def close(self) -> None:
         while self._tasks:
@@ -228,15 +239,17 @@ class Upstream:
             chunks.append(chunk)
         status = response.status
         if status < 300:
+            if size > LARGE_BODY_BYTES:
+                await self.web.turn_to_decode()
             return b"".join(chunks)
         if status == 404:
             return None
         if status == 429:
-            raise self._failure(Transient, "rate_limited", "rate limited (HTTP 429)")
+            raise self._failure(Transient, "rate_limited", "rate limited (HTTP 429)", status)
         if status >= 500:
-            raise self._failure(Transient, "server_error", f"HTTP {status}")
+            raise self._failure(Transient, "server_error", f"HTTP {status}", status)
         kind = Rejected if status in (400, 413, 414, 422) else SourceError
-        raise self._failure(kind, "refused", f"HTTP {status}")
+        raise self._failure(kind, "refused", f"HTTP {status}", status)
 
     def _decode(self, content: bytes, into: type[T]) -> T:
         try:
@@ -247,6 +260,8 @@ class Upstream:
             raise self._failure(SourceError, "unreadable", "unreadable reply")
         return value
 
-    def _failure(self, kind: type[SourceError], outcome: str, reason: str) -> SourceError:
+    def _failure(
+        self, kind: type[SourceError], outcome: str, reason: str, status: int | None = None
+    ) -> SourceError:
         CALLS.labels(self.name, outcome).inc()
-        return kind(self.name, reason)
+        return kind(self.name, reason, status)

@@ -22,7 +22,7 @@ BROWSER_FOR_S = 3600.0
 
 _HOUR, _DAY = 3600, 86_400
 _HOURLY_REACH_S = 690 * _DAY  # Yahoo keeps hourly bars for 730 days.
-_REFUSALS = ("HTTP 401", "HTTP 403", "HTTP 429")
+_REFUSALS = (401, 403, 429)
 _REMEMBERED = 256
 
 
@@ -105,7 +105,7 @@ class Yahoo:
                 path = ("v8", "finance", "chart", symbol)
                 return await self._upstream.get(path, params, into=_Reply, ttl=0)
             except SourceError as error:
-                if not any(refusal in error.reason for refusal in _REFUSALS):
+                if error.status not in _REFUSALS:
                     raise
         await self._upstream.turn()
         address = f"{URL}/v8/finance/chart/{symbol}"

@@ -28,7 +28,7 @@ class OrderBooks:
                     return None if orders is None else _whole(orders)
                 except SourceError as error:
                     # Kalshi's documents disagree on whether the book needs a key.
-                    if error.reason != "HTTP 401":
+                    if error.status != 401:
                         raise
                     self._refused_until = monotonic() + REFUSAL_TTL_S
         row = await self._api.market(LIVE, ticker)

@@ -101,9 +101,26 @@ async def test_passing_faults_are_retried(upstream, server):
 @pytest.mark.parametrize("status", [302, 400, 403])
 async def test_refusals_are_not_retried_nor_redirects_followed(upstream, server, status):
     server.routes["/no"] = lambda _: server_side.Response(status=status, headers={"Location": "/n"})
-    with pytest.raises(SourceError, match=f"HTTP {status}"):
+    with pytest.raises(SourceError, match=f"HTTP {status}") as caught:
         await upstream.get("/no", into=Count)
+    assert caught.value.status == status
     assert server.paths == ["/no"]
+
+
+async def test_the_loop_runs_between_large_replies(upstream, server, monkeypatch):
+    monkeypatch.setattr("sources.http.LARGE_BODY_BYTES", 0)
+    loop, waiting, overtaken = asyncio.get_running_loop(), [], []
+
+    class Page(Struct):
+        def __post_init__(self):
+            overtaken.extend(waiting)
+            waiting.append(self)
+            loop.call_soon(waiting.pop)
+
+    server.routes["/page"] = {}
+    await asyncio.gather(*(upstream.get("/page", {"n": n}, into=Page) for n in range(8)))
+    assert len(server.paths) == 8
+    assert not overtaken
 
 
 async def test_text_in_a_path_or_query_stays_text(upstream, server):
