@@ -16,13 +16,15 @@ from msgspec.structs import replace
 from scipy import optimize, stats
 
 from agent.files.rows import read_rows
-from calibration.scores import Cell, reliability, score
+from benchmarks.reliability import ece
+from calibration.scores import Cell, score
 from core.evidence import Evidence
 from core.facts.assets import WINDOW_HOURS, AssetFact, Bar
+from core.matching.dates import NEW_YORK
 from core.parameters import DEFAULT
 from core.parameters.priors.assets import AssetParameters
 from priors.assets.catalogue import ASSETS
-from priors.assets.clocks import NEW_YORK, YEAR_HOURS, active_hours
+from priors.assets.clocks import YEAR_HOURS, active_hours
 from priors.assets.returns import hourly_variance, log_price, recent_variances
 from priors.numeric import Range, Ranges, price
 from tiers.chain import decide
@@ -141,8 +143,16 @@ def thresholds(series, numbers, measure):
     return {ahead: np.array(found) for ahead, found in rows.items()}
 
 
-def ece(p, y):
-    return sum(b.count * abs(b.forecast - b.observed) for b in reliability(p, y)) / len(p)
+def ece_by_luck(hours, ahead, correlation, runs=200):
+    """The ECEs of a forecaster who knows the true law, on as many random walks as we have coins."""
+    random, found = np.random.default_rng(0), []
+    starts = np.arange(0, hours - ahead, STRIDE)
+    for _ in range(runs):
+        steps = random.multivariate_normal((0, 0), ((1, correlation), (correlation, 1)), hours)
+        walks = steps.cumsum(axis=0)
+        y = (walks[starts + ahead] - walks[starts])[..., None] / sqrt(ahead) > STRIKES
+        found.append(ece(np.broadcast_to(stats.norm.sf(STRIKES), y.shape).ravel(), y.ravel()))
+    return np.array(found)
 
 
 def report(name, rows):
@@ -195,6 +205,14 @@ def main(folder):
         for ahead, found in rows.items():
             report(f"{measure} {ahead} h", found)
         report(f"{measure}, all", np.concatenate(list(rows.values())))
+    moves = [np.diff(np.log([bar.close for bar in bars[MONTH:]])) for bars in later.values()]
+    hours = min(map(len, moves))
+    for ahead in HORIZONS:
+        luck = ece_by_luck(hours, ahead, np.corrcoef([one[:hours] for one in moves])[0, 1])
+        print(
+            f"A perfect forecaster at {ahead} h: median ECE {np.median(luck):.3f}, "
+            f"above 0.02 in {np.mean(luck > 0.02):.0%} of years"
+        )
     print(f"Fitted on both years\n{fit(series)}")
     kalshi(folder / "kalshi-crypto.jsonl.gz")
 

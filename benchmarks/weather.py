@@ -12,7 +12,7 @@ import numpy as np
 from scipy.optimize import minimize
 from scipy.special import expit
 
-from calibration.scores import reliability
+from benchmarks.reliability import ece
 from core.parameters.priors.weather import WeatherParameters, Width
 from priors.weather.stations import BY_ID
 
@@ -65,11 +65,6 @@ def buckets(rows, offset, scale):
     cuts = CUTS + np.random.default_rng(0).integers(-1, 3, len(rows))[:, None]
     p = np.diff(expit((cuts - offset) / scale[:, None]))
     return p, np.diff((cuts > rows.error[:, None]).astype(float))
-
-
-def ece(p, y):
-    bins = reliability(p.ravel(), y.ravel())
-    return sum(one.count * abs(one.forecast - one.observed) for one in bins) / p.size
 
 
 def log_loss(p, y):

@@ -43,6 +43,11 @@ _SIZE_OF_A_FALL = re.compile(
     r"\b(?:fall|drop|decline|decrease|lose|shrink|contract|down|cut)s? "
     r"(?:by |more than|less than|over|at least|at most|between|\$?\d)"
 )
+# "5 degrees higher" is a difference, not a level.
+_DIFFERENCE = re.compile(
+    r"\d(?:[%k]|°f?| degrees?| points?)? (?:higher|lower|more|less|above|below)\b"
+    r"(?!(?: than)? -?[$€£¥]?\d)"
+)
 _EXACT = re.compile(r"\b(?:be|exactly|at) -?\$?\d")
 
 
@@ -210,7 +215,7 @@ def _worded_unit(readings: list[Reading]) -> str:
 @lru_cache(maxsize=1024)
 def _stated(text: str) -> Amount | None:
     text = fold(text)
-    if _NEGATION.search(text) or _SIZE_OF_A_FALL.search(text):
+    if _NEGATION.search(text) or _SIZE_OF_A_FALL.search(text) or _DIFFERENCE.search(text):
         return None
     measure = _UNIT.search(text) or re.search("[€£¥]", text)
     bare = re.sub("[€£¥]", "$", _UNIT.sub(" dollars", text))

@@ -7,7 +7,7 @@ from math import log
 from msgspec import Struct
 
 from core.estimate import logistic
-from core.games.fixtures import US_TIME
+from core.matching.dates import NEW_YORK
 from core.parameters.priors.games import EloParameters
 
 # Feeds give no time for the final whistle, so a result counts as known this long after the start.
@@ -105,7 +105,7 @@ def chances(
 
 def months_behind(game: Meeting, numbers: EloParameters) -> Iterator[tuple[int, int]]:
     """The year and month of each calendar page that rates `game`, ending with its own."""
-    day = game.starts.astimezone(US_TIME)
+    day = game.starts.astimezone(NEW_YORK)
     last = day.year * 12 + day.month - 1
     return ((index // 12, index % 12 + 1) for index in range(last - numbers.months, last + 1))
 

@@ -5,14 +5,12 @@ from collections.abc import Iterable
 from datetime import date, datetime, timedelta
 from functools import lru_cache
 from typing import Literal
-from zoneinfo import ZoneInfo
 
 from msgspec import Struct
 
 from core.labels import fold, match_labels, words
+from core.matching.dates import NEW_YORK
 
-# Kalshi and ESPN both file a game under its date in New York.
-US_TIME = ZoneInfo("America/New_York")
 _START_SLACK = timedelta(minutes=90)
 
 # "off" is postponed, cancelled, abandoned, or decided after the time that lines cover.
@@ -96,7 +94,7 @@ class Matchup(Struct, frozen=True):
 
     @property
     def days(self) -> list[date]:
-        return sorted({end.astimezone(US_TIME).date() for end in (self.earliest, self.latest)})
+        return sorted({end.astimezone(NEW_YORK).date() for end in (self.earliest, self.latest)})
 
 
 def find_fixture(asked: Matchup, listed: Iterable[Fixture]) -> tuple[Fixture, bool] | None:

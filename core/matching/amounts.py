@@ -20,7 +20,8 @@ _SCALES = {"k": 1e3, "th": 1e3, "m": 1e6, "b": 1e9, "t": 1e12}
 _AMOUNT = re.compile(
     r"(?<![\w.#-])(?:(?:"
     + "|".join(f"({words})" for words in _BEFORE.values())
-    + rf") ?)?(?P<sign>-)?(?P<dollar>\$)?(?P<low>{_NUMBER})(?P<scale>{_SCALE})?(?P<unit>{_UNIT})?"
+    + rf") ?)?(?P<sign>-)?(?P<dollar>\$)?(?P<low>{_NUMBER})(?P<scale>{_SCALE})?"
+    rf"(?:(?P<up_first>\+| or more)(?={_UNIT}))?(?P<unit>{_UNIT})?"
     rf"(?:(?: ?- ?| to | and )\$?(?P<high>-?{_NUMBER})(?P<scale2>{_SCALE})?(?P<unit2>{_UNIT})?)?"
     r"(?:(?P<up>\+| or (?:more|above|higher|greater))|(?P<down> or (?:less|fewer|below|lower)))?"
     r"(?![\w]|\.\d)(?P<counted>(?= [a-z]{2,}s\b))?",
@@ -93,7 +94,7 @@ def _amount(found: re.Match[str]) -> Amount:
     unit = "$" if found["dollar"] else {"%": "%", "p": "%", "b": "bp", "d": "$", "": ""}[written]
     value = _value((found["sign"] or "") + found["low"], found["scale"] or found["scale2"])
     sign = next((sign for sign, said in zip(_BEFORE, found.groups(), strict=False) if said), "=")
-    sign = ">=" if found["up"] else "<=" if found["down"] else sign
+    sign = ">=" if found["up"] or found["up_first"] else "<=" if found["down"] else sign
     if found["high"]:
         return Amount(Span(value, _value(found["high"], found["scale2"])), unit)
     if sign == "=":

@@ -4,10 +4,13 @@ import re
 from calendar import monthrange
 from datetime import MAXYEAR, date, datetime, timedelta
 from typing import Literal
+from zoneinfo import ZoneInfo
 
 from msgspec import Struct
 from msgspec.structs import replace
 
+# Kalshi, ESPN and the US markets all date things by this clock.
+NEW_YORK = ZoneInfo("America/New_York")
 MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 _MONTH = (
     r"jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?"

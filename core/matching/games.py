@@ -1,15 +1,14 @@
 """Head-to-head games, which venues word too differently to compare word for word."""
 
-import re
 from datetime import datetime, timedelta
-from zoneinfo import ZoneInfo
 
 from msgspec import Struct
 
 from core.event import Event
 from core.labels import is_yes_no, match_labels, yes_index
-from core.matching.dates import MONTHS, Period, same_period, take_periods
+from core.matching.dates import NEW_YORK, Period, same_period, take_periods
 from core.matching.reading import LONGEST, Question, Reading, read
+from core.matching.tickers import date_in
 from core.matching.vocabulary import LEAGUES, word_set
 
 _MEETING = word_set("vs beat against between game match")
@@ -24,7 +23,6 @@ _TWISTS = word_set(
     "qualify advance lose ko knockout decision submission women double exact leg sweep"
 )
 _NUMBERED_GAMES = word_set("nba wnba nhl mlb")
-_TICKER_DAY = re.compile(rf"-(\d\d)({'|'.join(MONTHS)})(\d\d)", re.IGNORECASE)
 _EARLIEST, _LATEST = timedelta(hours=-12), timedelta(hours=6)
 _KICKOFF_SLACK_MINUTES = 90
 DRAW = 2
@@ -107,7 +105,7 @@ def _same_day(event: Event, asked: Reading, game: Game) -> bool:
     day = _day_asked(event, asked)
     if game.starts is None:
         return day is None and event.close_time is None
-    start = game.starts.astimezone(ZoneInfo("America/New_York"))
+    start = game.starts.astimezone(NEW_YORK)
     minute = start.hour * 60 + start.minute
     if any(abs(clock - minute) > _KICKOFF_SLACK_MINUTES for clock in asked.clocks):
         return False
@@ -120,9 +118,8 @@ def _same_day(event: Event, asked: Reading, game: Game) -> bool:
 
 def _day_asked(event: Event, asked: Reading) -> Period | None:
     periods = list(asked.periods)
-    if found := _TICKER_DAY.search(event.event_ticker or event.market_ticker):
-        month = MONTHS.index(found[2].lower()) + 1
-        periods.append(Period("in", 2000 + int(found[1]), month, int(found[3])))
+    if coded := date_in(event.event_ticker or event.market_ticker):
+        periods.append(coded.period)
     periods += take_periods(event.rules[:LONGEST])[1]
     return next((period for period in periods if period.day and period.relation == "in"), None)
 

@@ -3,17 +3,16 @@
 from datetime import date, datetime, timedelta
 from functools import lru_cache
 from itertools import accumulate
-from zoneinfo import ZoneInfo
 
 import numpy as np
 from dateutil.easter import easter
 from dateutil.relativedelta import MO, TH, relativedelta
 
 from core.estimate import clamp
+from core.matching.dates import NEW_YORK
 from core.parameters.priors.assets import AssetParameters
 from priors.assets.catalogue import Calendar
 
-NEW_YORK = ZoneInfo("America/New_York")
 YEAR_HOURS = 8760
 _TRADING_DAY = YEAR_HOURS / 252
 _OPEN, _CLOSE = 9.5, 16.0

@@ -7,22 +7,41 @@ from math import inf
 from dateutil.relativedelta import FR, SU, relativedelta
 from msgspec import Struct
 
-from core.matching.dates import MONTHS
+from core.labels import fold
+from core.matching.dates import NEW_YORK
 from core.matching.reading import LONGEST
+from core.matching.tickers import date_in
 from priors.assets.catalogue import Asset
-from priors.assets.clocks import NEW_YORK
 from priors.assets.returns import Measure
-from priors.assets.wording import CLOSING, FALLING, NEARBY, RISING, TOUCHING, Wording, read_wording
+from priors.assets.wording import (
+    CLOSING,
+    FALLING,
+    RISING,
+    STRETCHES,
+    TOUCHING,
+    Wording,
+    read_wording,
+)
+from priors.days import DAY_WORDS, named_day
 from priors.numeric import Range, Ranges, find_ranges, for_yes, stated_amount
 from priors.prior import Inquiry
 
-_TICKER_HOUR = re.compile(rf"\w+-(\d\d)({'|'.join(MONTHS).upper()})(\d\d)([01]\d|2[0-3])(?:-|$)")
-_ANY_TIME = re.compile(r"\bat any (?:point|time)|\bif any\b|\bever\b", re.IGNORECASE)
+_HOUR = re.compile(r"[01]\d|2[0-3]")
+_ANY_TIME = re.compile(r"\bat any (?:point|time)|\bif any\b|\bever\b")
+_OF_THE_PRICE = re.compile(r"\b(?:price|above|below|high|low|reach|hit|exceed|trade)|^at any")
+_NEGATED = re.compile(r"\b(?:not|regardless)\b")
+_SENTENCE_END = re.compile(r"[.!?]\s+")
+_OTHER_MONEY = re.compile(
+    r"[€£¥]|\b(?:euros?|eur|gbp|yen|jpy|cad|aud|(?:canadian|australian) dollars?)\b"
+)
+# "Goes above" is true once it happens. "Exceeds" is too, given a stretch of time to do it in.
+_GOES_PAST = re.compile(r"\b(?:go|get|trade)s? (?:above|below|over|under)\b")
+_EXCEEDS = re.compile(r"\b(?:exceed|surpass|top)s?\b")
 _DAY_ENDS = {"coin": time(23, 59, 59), "exchange": time(16), "futures": time(17)}
 _SESSION = timedelta(hours=6.5)
 _FURTHEST = timedelta(days=5 * 366)
-# A close time this near the end of the title's day is taken as the exact moment meant.
-_SAME_DAY = timedelta(hours=26)
+# A close time within the title's day, or this soon after it, is the exact moment meant.
+_GRACE = timedelta(hours=1)
 
 
 class Question(Struct, frozen=True):
@@ -45,9 +64,12 @@ def read_question(inquiry: Inquiry) -> Question | None:
     wording = len(title) <= LONGEST and read_wording(title, inquiry.ticker.partition("-")[0])
     if not wording or len(wording.periods) > 1 or len(wording.clocks) > 1:
         return None
+    rules = fold(inquiry.rules[:LONGEST])
     start, last_day = _days(wording, inquiry)
+    if _OTHER_MONEY.search(rules):
+        return None
     end = _end(wording, last_day, inquiry)
-    touches = _is_touch(wording, inquiry)
+    touches = _is_touch(wording, rules)
     if end is None or not timedelta(0) < end - inquiry.now < _FURTHEST or touches is None:
         return None
     ranges = find_ranges(inquiry)
@@ -56,6 +78,8 @@ def read_question(inquiry: Inquiry) -> Question | None:
     if ranges is None or ranges.unit not in ("", "$", "usd") or ranges.subject:
         return None
     if not touches:
+        if _is_any_close(wording, ranges):
+            return None
         return Question(wording.asset, ranges, "close", end, company=wording.company)
     measure = _extreme(wording, ranges)
     if measure is None or (start and start > inquiry.now):
@@ -64,15 +88,30 @@ def read_question(inquiry: Inquiry) -> Question | None:
     return Question(wording.asset, ranges, measure, end, start, sideless, wording.company)
 
 
-def _is_touch(wording: Wording, inquiry: Inquiry) -> bool | None:
+def _is_touch(wording: Wording, rules: str) -> bool | None:
     """`None` where it could be either, as with "above $100 by June"."""
     deadline = "by" in wording.words or any(p.relation != "in" for p in wording.periods)
+    stretch = _is_stretch(wording)
     closes = not wording.words.isdisjoint(CLOSING - {"end"})
-    if not wording.words.isdisjoint(TOUCHING) or _ANY_TIME.search(inquiry.rules):
+    sentences = _SENTENCE_END.split(rules)
+    any_time = [one for one in sentences if _ANY_TIME.search(one) and _OF_THE_PRICE.search(one)]
+    goes = _GOES_PAST.search(wording.rest) and not wording.clocks
+    exceeds = _EXCEEDS.search(wording.rest) and (deadline or stretch)
+    if wording.words & TOUCHING or any_time or ((goes or exceeds) and not closes):
         later = any(period.relation == "after" for period in wording.periods)
-        return None if closes or later else True
-    stretch = any(not p.day for p in wording.periods) or wording.words & {"week", "month", "year"}
+        is_denied = not wording.words & TOUCHING and any(map(_NEGATED.search, any_time))
+        return None if closes or later or is_denied else True
     return None if deadline or (stretch and wording.words.isdisjoint(CLOSING)) else False
+
+
+def _is_stretch(wording: Wording) -> bool:
+    return any(not p.day for p in wording.periods) or not wording.words.isdisjoint(STRETCHES)
+
+
+def _is_any_close(wording: Wording, ranges: Ranges) -> bool:
+    """ "Closes above $100 in June" may mean on any day of it. Buckets can only mean the last."""
+    has_buckets = any(one.low > -inf and one.high < inf for one in ranges.each if one)
+    return _is_stretch(wording) and not has_buckets and wording.words.isdisjoint(("end", "finish"))
 
 
 def _level(wording: Wording, inquiry: Inquiry) -> Ranges | None:
@@ -102,15 +141,15 @@ def _days(wording: Wording, inquiry: Inquiry) -> tuple[datetime | None, date | N
         if period.relation != "in" or "end of" in wording.rest:
             return None, last
         first = last if period.day else last.replace(month=period.month or 1, day=1)
-    elif len(nearby := wording.words & NEARBY) == 1:
+    elif day := named_day(wording.words, inquiry, NEW_YORK):
+        first = last = day
+    elif len(stretch := wording.words & STRETCHES) == 1 and wording.words.isdisjoint(DAY_WORDS):
         week_end = SU if wording.asset.calendar == "coin" else FR
         first, last = {
-            "today": (today, today),
-            "tomorrow": (today + timedelta(1),) * 2,
             "week": (today - timedelta(today.weekday()), today + relativedelta(weekday=week_end)),
             "month": (today.replace(day=1), today + relativedelta(day=31)),
             "year": (today.replace(month=1, day=1), today.replace(month=12, day=31)),
-        }[min(nearby)]
+        }[min(stretch)]
     else:
         return None, None
     return datetime.combine(first, time(), NEW_YORK), last
@@ -119,18 +158,24 @@ def _days(wording: Wording, inquiry: Inquiry) -> tuple[datetime | None, date | N
 def _end(wording: Wording, day: date | None, inquiry: Inquiry) -> datetime | None:
     """The hour in a coin's ticker, else the title's own, else the close time if its day agrees."""
     calendar, closes = wording.asset.calendar, inquiry.resolves_at
-    if calendar == "coin" and (coded := _TICKER_HOUR.match(inquiry.ticker)):
-        month = MONTHS.index(coded[2].lower()) + 1
-        first = datetime(2000 + int(coded[1]), month, 1, int(coded[4]), tzinfo=NEW_YORK)
-        return first + timedelta(int(coded[3]) - 1)
+    coded = date_in(inquiry.ticker)
+    if calendar == "coin" and coded and coded.period.day and _HOUR.fullmatch(coded.tail):
+        end = datetime.combine(coded.period.last_day, time(int(coded.tail)), NEW_YORK)
+        agrees = not wording.periods or day in (end.date(), (end - _GRACE).date())
+        return end if agrees else None
+    if day is None and wording.words & (DAY_WORDS | STRETCHES):
+        return None
+    if day is None and closes and wording.clocks:
+        day = closes.astimezone(NEW_YORK).date()
     if day is None:
         return closes
+    midnight = datetime.combine(day, time(), NEW_YORK)
     if wording.clocks:
-        return datetime.combine(day, time(), NEW_YORK) + timedelta(minutes=wording.clocks[0])
+        return midnight + timedelta(minutes=wording.clocks[0])
     day_end = datetime.combine(day, _DAY_ENDS[calendar], NEW_YORK)
     if closes is None:
         return day_end
     if calendar == "exchange":  # Its day ends at the bell, whenever betting on it stops.
         is_intraday = day_end - _SESSION < closes < day_end and wording.words.isdisjoint(CLOSING)
         return closes if is_intraday else day_end
-    return closes if abs(closes - day_end) < _SAME_DAY else day_end
+    return closes if midnight < closes <= day_end + _GRACE else day_end

@@ -9,6 +9,7 @@ from core.labels import fold
 from core.matching.amounts import take_amounts
 from core.matching.dates import Period, take_clocks, take_periods
 from priors.assets.catalogue import ASSETS, Asset
+from priors.days import DAY_WORDS, RUN_OF_DAYS
 
 _ANY_NAME = re.compile(rf"\b(?:{'|'.join(asset.names for asset in ASSETS)})\b")
 _SERIES = re.compile(
@@ -16,21 +17,24 @@ _SERIES = re.compile(
     r"(?:[DEUWY]?|(MAX|MIN)(?:[DWMY]|MON)?)(?:-|$)"
 )
 _LISTED = re.compile(r"(?:Will )?((?:[A-Z][\w&.'-]*,? ){1,4})\(([A-Z]{1,5})\)")
+_FRONT_MONTH = re.compile(r"\bfront[- ]month\b")
 _WORD = re.compile(r"\w+|%")
 # "Rises $5,000" is a change, not a level.
 _CHANGE = re.compile(r"\b(?:rise|climb|fall|drop|dip)s? (?!to |above |below |under )")
+# "In a month" is not this month, and a day's "range" is not a price in a range.
+_OTHER_MEASURE = re.compile(r"\ba (?:day|week|month|year)\b|'s (?:trading )?range\b")
 
 RISING = frozenset({"high", "highest", "max", "maximum", "rise", "climb"})
 FALLING = frozenset({"low", "lowest", "min", "minimum", "dip", "dips", "drop", "fall"})
-TOUCHING = RISING | FALLING | {"hit", "hits", "reach", "reaches", "touch", "cross", "ever"}
+TOUCHING = RISING | FALLING | {"hit", "hits", "reach", "reaches", "touch", "cross", "ever", "break"}
 CLOSING = frozenset({"close", "closes", "closing", "settle", "settlement", "finish", "end"})
-NEARBY = frozenset({"today", "tomorrow", "week", "month", "year"})
-_HARMLESS = (TOUCHING | CLOSING | NEARBY).union(
+STRETCHES = frozenset({"week", "month", "year"})
+_HARMLESS = (TOUCHING | CLOSING | STRETCHES | DAY_WORDS).union(
     re.findall(
         r"\w+",
         "will what how the a s of be is at on in to to_ by this get go price prices range value "
-        "level index stock share shares spot futures front per ounce barrel trade trading usd "
-        "usdt above below over under or and between et est edt noon eod day",
+        "level index stock share shares spot futures per ounce barrel trade trading usd "
+        "usdt above below over under or and between et est edt noon eod day worth top",
     )
 )
 
@@ -58,17 +62,20 @@ def read_wording(title: str, series: str) -> Wording | None:
     if not named and (listed := _LISTED.match(title)):
         named.add(Asset(listed[2], listed[2], "exchange", "lively_stock"))
         text, company = fold(title[listed.end() :]), fold(listed[1]).split()[0].strip(".,")
-    if len(named) != 1 or _CHANGE.search(text):
+    if len(named) != 1 or _CHANGE.search(text) or _OTHER_MEASURE.search(text):
         return None
-    rest = _ANY_NAME.sub(" ", text)
+    rest = _FRONT_MONTH.sub(" ", _ANY_NAME.sub(" ", text))
     bare, clocks = take_clocks(rest.replace("noon", "12pm"))
     bare, periods = take_periods(bare)
     words = set(_WORD.findall(take_amounts(bare)[0]))
-    if not (ticker or words <= _HARMLESS):
+    asset = named.pop()
+    if not (ticker or words <= _HARMLESS) or RUN_OF_DAYS.search(bare):
+        return None
+    if "futures" in words and asset.calendar != "futures":
         return None
     if ticker and ticker[2]:
         words.add(ticker[2].lower())
-    return Wording(named.pop(), rest, frozenset(words), periods, tuple(set(clocks)), company)
+    return Wording(asset, rest, frozenset(words), periods, tuple(set(clocks)), company)
 
 
 def _named(name: str) -> Asset:

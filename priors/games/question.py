@@ -5,17 +5,19 @@ from datetime import date, datetime, time, timedelta
 
 from msgspec import Struct
 
-from core.games.fixtures import US_TIME, Matchup
+from core.games.fixtures import Matchup
 from core.games.leagues import LEAGUES, league_of_teams
 from core.labels import fold, is_yes_no, words
-from core.matching.dates import MONTHS, Period, take_periods
+from core.matching.dates import NEW_YORK, Period, take_periods
 from core.matching.reading import LONGEST
+from core.matching.tickers import date_in
+from priors.days import named_day
 from priors.games.wording import DRAW, MEETING, TWIST, Wording, league_in, read_wording
 from priors.prior import Inquiry
 
 _TICKER = re.compile(
-    rf"KX(?P<league>{'|'.join(LEAGUES).upper()})GAME-(?P<year>\d\d)"
-    rf"(?P<month>{'|'.join(MONTHS).upper()})(?P<day>\d\d)(?:(?P<hour>\d\d)(?P<minute>\d\d))?"
+    rf"KX(?P<league>{'|'.join(LEAGUES).upper()})GAME-\d\d[A-Z]{{3}}\d\d"
+    r"(?:(?P<hour>\d\d)(?P<minute>\d\d))?"
     r"(?P<codes>[A-Z0-9]+?)(?:G?(?P<number>[12]))?(?:-(?P<side>[A-Z0-9]+))?"
 )
 _OTHER_TERMS = re.compile(
@@ -23,7 +25,6 @@ _OTHER_TERMS = re.compile(
 )
 _NORMAL_TIME = re.compile(r"\b(?:90 minutes|regulation|regular time)\b")
 _RULES_SUBJECT = re.compile(r"if (?:the )?(.{1,40}?) wins? the ")
-_RELATIVE_DAY = re.compile(r"\b(?:today|tonight|(tomorrow))\b", re.IGNORECASE)
 # With no day named, the game must start this near to when the question ends.
 _BEFORE_END, _AFTER_END = timedelta(hours=12), timedelta(hours=3)
 _MOST_OUTCOMES = 3
@@ -108,33 +109,33 @@ def _scheduled(
     title, subtitle = texts
     periods, clocks = title.periods + subtitle.periods, title.clocks + subtitle.clocks
     number, codes = title.number or subtitle.number, ""
-    if ticker:
-        month = MONTHS.index(ticker["month"].lower()) + 1
-        periods = (Period("in", 2000 + int(ticker["year"]), month, int(ticker["day"])), *periods)
+    if ticker and (coded := date_in(inquiry.ticker)):
+        periods = (coded.period, *periods)
         clocks = (int(ticker["hour"]) * 60 + int(ticker["minute"]),) if ticker["hour"] else clocks
         number, codes = int(ticker["number"] or 0) or number, ticker["codes"]
     if LEAGUES[league].sport != "baseball" or number not in (1, 2):
         number = None
-    day, end = _day(inquiry, periods, rules), inquiry.resolves_at
+    named = title.days + subtitle.days
+    day, end = _day(inquiry, periods, rules, named), inquiry.resolves_at
     if day is None:
-        if periods or clocks or end is None:
+        if periods or clocks or named or end is None:
             return None
         return Matchup(league, sides, end - _BEFORE_END, end + _AFTER_END, number=number)
     if not all(_holds(period, day) for period in periods):
         return None
-    earliest, latest = (datetime.combine(day, edge, US_TIME) for edge in (time.min, time.max))
-    starts = datetime.combine(day, time(*divmod(clocks[0], 60)), US_TIME) if clocks else None
+    earliest, latest = (datetime.combine(day, edge, NEW_YORK) for edge in (time.min, time.max))
+    starts = datetime.combine(day, time(*divmod(clocks[0], 60)), NEW_YORK) if clocks else None
     return Matchup(league, sides, earliest, latest, starts, number, codes)
 
 
-def _day(inquiry: Inquiry, periods: tuple[Period, ...], rules: str) -> date | None:
+def _day(
+    inquiry: Inquiry, periods: tuple[Period, ...], rules: str, named: tuple[str, ...]
+) -> date | None:
     dated = [p for p in periods if p.day] or [p for p in take_periods(rules)[1] if p.day]
     if dated and dated[0].relation == "in":
         first = dated[0].near(inquiry.resolves_at or inquiry.now)
         return date(first.year, first.month, first.day)
-    if relative := _RELATIVE_DAY.search(inquiry.title):
-        return inquiry.now.astimezone(US_TIME).date() + timedelta(days=bool(relative[1]))
-    return None
+    return named_day(named, inquiry, NEW_YORK)
 
 
 def _holds(period: Period, day: date) -> bool:

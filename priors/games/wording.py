@@ -8,6 +8,7 @@ from msgspec import Struct
 from core.games.leagues import LEAGUES
 from core.labels import fold
 from core.matching.dates import Period, take_clocks, take_periods
+from priors.days import DAY_WORDS
 
 DRAW = "tie"
 
@@ -21,6 +22,8 @@ TWIST = re.compile(
 _LEAGUE = re.compile(
     rf"\b(?:{'|'.join(f'(?P<{key}>{league.named})' for key, league in LEAGUES.items())})\b"
 )
+# Sheffield Wednesday is a team.
+_DAY = re.compile(rf"(?<!sheffield )\b(?:{'|'.join(sorted(DAY_WORDS))})\b")
 _NUMBER = re.compile(r"\bgame (\d)\b")
 # "Finals" is a series, unless a game of it is named.
 _STAGE = re.compile(
@@ -31,7 +34,7 @@ _ENDS_LEVEL = re.compile(r"\b(?:end|finish|result) in a (?:draw|tie)\b")
 _SCENERY = re.compile(
     r"(\b(?:vs?|versus|at|against|beats?|defeats?|wins?|won|winner|will|who|which team|the|their"
     r"|in|on|game|match|matchup|moneyline|pro|professional|men's|football|basketball|baseball"
-    r"|hockey|soccer|regular season|week \d\d?|group (?:stage|[a-l])|today|tonight|tomorrow)\b\.?"
+    r"|hockey|soccer|regular season|week \d\d?|group (?:stage|[a-l]))\b\.?"
     r"|[@,:;?()]| - )"
 )
 _WINNING = re.compile(r"\b(?:wins?|beats?|defeats?)\b")
@@ -47,6 +50,7 @@ class Wording(Struct, frozen=True):
     periods: tuple[Period, ...]
     clocks: tuple[int, ...]
     number: int | None
+    days: tuple[str, ...]
 
 
 def league_in(text: str) -> str | None:
@@ -63,11 +67,12 @@ def read_wording(title: str) -> Wording:
     if number:
         text = _STAGE.sub(",", _NUMBER.sub(",", text))
     text, periods = take_periods(text)
+    text, days = _DAY.sub(",", text), tuple(_DAY.findall(text))
     text, is_draw = _ENDS_LEVEL.subn(",", text)
     names, gaps = _split(text)
     sides, subject = _roles(names, gaps)
     subject = DRAW if is_draw else subject
-    return Wording(names, sides, subject, league, periods, clocks, number and int(number[1]))
+    return Wording(names, sides, subject, league, periods, clocks, number and int(number[1]), days)
 
 
 def _split(text: str) -> tuple[tuple[str, ...], list[str]]:

@@ -9,6 +9,7 @@ from msgspec import Struct
 from core.facts.macro import Step
 from core.labels import fold
 from core.matching.dates import Period, take_periods
+from priors.days import RUN_OF_DAYS
 
 
 class Gauge(Struct, frozen=True):
@@ -41,19 +42,30 @@ _BY_SERIES = {
     "KXFED": Gauge("target", ("DFEDTARU",), "target", Step.MEETING, 0.25),
     "KXFEDDECISION": Gauge("decision", ("DFEDTARU",), "decision", Step.MEETING, 0.25),
 }
+# Kalshi lists the same figures again, by their exact value.
+_SAME_AS = {
+    "KXECONSTATCPI": "KXCPI",
+    "KXECONSTATCPICORE": "KXCPICORE",
+    "KXECONSTATCPIYOY": "KXCPIYOY",
+    "KXECONSTATCORECPIYOY": "KXCPICOREYOY",
+}
 _TOPIC = re.compile(
-    r"\b(?:(?P<prices>cpi|inflation|consumer price)|(?P<jobs>unemployment)"
+    r"\b(?:(?P<prices>cpi|inflation|consumer price)|(?P<jobs>unemployment|jobless rate)"
     r"|(?P<yields>treasury)|(?P<fed>fed|federal (?:reserve|funds)|fomc))\b"
 )
 _AMERICAN = re.compile(r"\bu\.s\b\.?|\bunited states\b")
 _YEARLY = re.compile(r"\byoy\b|\by/y\b|year[- ](?:over|on)[- ]year|annual|year ending|12[- ]month")
-_MONTHLY = re.compile(r"\bmom\b|\bm/m\b|month[- ](?:over|on)[- ]month|monthly")
+_MONTHLY = re.compile(r"\bmom\b|\bm/m\b|month[- ](?:over|on)[- ]month|monthly|one-month")
+_CORE = re.compile(r"\bcore\b|(?:excluding|less|ex) food")
 _RISE = re.compile(r"\b(?:rise|increase)s? (?!to |above )")
 _TENOR = re.compile(r"\b(1|2|3|5|7|10|20|30)[- ]?(?:year|yr|y)\b")
 _MOVE = re.compile(
-    r"decision|cut|hike|raise|increase|decrease|change|hold|maintain|pause|lowers? i"
+    r"decision|cut|hike|raise|increase|decrease|change|hold|maintain|pause|lowers? [ir]|action"
 )
-_RUN_OF_DAYS = re.compile(r" , +(?:-|to|and|or) ?\d")
+# Words that say when a figure comes out, or how it is asked for, and not which figure it is.
+_ASIDE = re.compile(
+    r"\((?:released [^)]*|end of q[1-4])\)|^what range (?=will .* fall in)|\bfall in(?:to)?\b"
+)
 _WORD = re.compile(r"[^\W\d_]+")
 _COMMON = (
     "will what where the s us be is in for of on at to by and or rate above below over under "
@@ -64,19 +76,19 @@ _HARMLESS = {
     topic: frozenset(_WORD.findall(_COMMON + words))
     for topic, words in {
         "prices": "cpi inflation consumer price prices index core headline rise increase",
-        "jobs": "unemployment u seasonally adjusted",
+        "jobs": "unemployment jobless u seasonally adjusted",
         "yields": "treasury yield note bond par close end",
         "fed": "fed federal reserve funds fomc meeting after following their its interest rates "
         "target range upper bound decision cut cuts hike hikes raise raises increase increases "
         "decrease decreases there no change unchanged hold holds maintain maintains keep steady "
-        "pause bp bps basis point points",
+        "pause sit action take bp bps basis point points",
     }.items()
 }
 
 
 @lru_cache(maxsize=1024)
 def read_wording(title: str, series: str) -> Wording | None:
-    text = fold(title)
+    text = _ASIDE.sub(" ", fold(title))
     topics = {found.lastgroup for found in _TOPIC.finditer(text)}
     if len(topics) != 1:
         return None
@@ -85,16 +97,26 @@ def read_wording(title: str, series: str) -> Wording | None:
     bare = _AMERICAN.sub(" ", rest)
     for phrase in {"prices": (_YEARLY, _MONTHLY), "yields": (_TENOR,)}.get(topic, ()):
         bare = phrase.sub(" ", bare)
-    if not _HARMLESS[topic].issuperset(_WORD.findall(bare)) or _RUN_OF_DAYS.search(rest):
+    if not _HARMLESS[topic].issuperset(_WORD.findall(bare)) or RUN_OF_DAYS.search(rest):
         return None
     if topic == "yields":
         gauge = _yield(rest)
     else:
-        named = _series(topic, rest)
+        named, series = _series(topic, rest), _SAME_AS.get(series, series)
         # Kalshi's series must agree with the title, and settles what the title leaves open.
         agreed = {series} & set(named) if series.startswith("KX") else set(named[:1]) - {""}
         gauge = _BY_SERIES[agreed.pop()] if agreed else None
     return Wording(gauge, periods, rest) if gauge else None
+
+
+def contradicts(gauge: Gauge, terms: str) -> bool:
+    """Whether folded terms describe another measure of prices than the title's."""
+    if gauge.form not in ("monthly", "yearly"):
+        return False
+    if _CORE.search(terms) and "core" not in gauge.name:
+        return True
+    ours, other = (_YEARLY, _MONTHLY) if gauge.form == "yearly" else (_MONTHLY, _YEARLY)
+    return bool(other.search(terms)) and not ours.search(terms)
 
 
 def _series(topic: str, text: str) -> tuple[str, ...]:

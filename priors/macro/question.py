@@ -3,25 +3,35 @@
 import re
 from datetime import date, timedelta
 from math import inf
-from zoneinfo import ZoneInfo
 
 from msgspec import Struct
 
 from core.facts.macro import Step
 from core.labels import fold
-from core.matching.dates import Period
+from core.matching.dates import NEW_YORK, Period, take_periods
 from core.matching.reading import LONGEST
+from core.matching.tickers import date_in
 from priors.macro.fed import read_move
-from priors.macro.gauges import Gauge, Wording, read_wording
+from priors.macro.gauges import Gauge, Wording, contradicts, read_wording
 from priors.numeric import Ranges, find_ranges, for_yes
 from priors.prior import Inquiry
-from priors.tickers import period_of
 
 _FURTHEST = timedelta(366)
 _OTHER_TERMS = re.compile(
     r"\b(?:canad|euro|u\.?k\b|united kingdom|brit|ons\b|chin[ae]|japan|india\b|brazil|mexic"
     r"|argentin|german|france|australia|turk|russia|korea|pce\b|truflation|at any (?:point|time)"
     r"|any (?:month|day|business day)|intraday)"
+)
+_SAYS_AMERICAN = re.compile(r"\bU\.?S\b|United States")
+# A capital within a sentence, or a possessive, marks a name.
+_NAME = re.compile(r"(?<=[\w,] )[A-Z][A-Za-z]+|\b[A-Z][a-z]+(?=['’]s)")
+_AMERICAN_NAMES = frozenset(
+    re.findall(
+        r"\w+",
+        "yes no us usa united states bls bureau department labor statistics fred cpi consumer "
+        "consumers price index all urban items core employment situation report summary "
+        "unemployment rate am pm et est edt yoy mom",
+    )
 )
 
 
@@ -34,13 +44,13 @@ class Question(Struct, frozen=True):
 
 
 def today_of(inquiry: Inquiry) -> date:
-    return inquiry.now.astimezone(ZoneInfo("America/New_York")).date()
+    return inquiry.now.astimezone(NEW_YORK).date()
 
 
 def read_question(inquiry: Inquiry) -> Question | None:
     title = inquiry.title
     wording = len(title) <= LONGEST and read_wording(title, inquiry.ticker.partition("-")[0])
-    if not wording or _OTHER_TERMS.search(fold(inquiry.rules)):
+    if not wording or _has_other_terms(wording.gauge, inquiry):
         return None
     if inquiry.resolves_at and inquiry.resolves_at <= inquiry.now:
         return None  # The figure is out, and FRED may not have it yet.
@@ -53,9 +63,22 @@ def read_question(inquiry: Inquiry) -> Question | None:
     return Question(wording.gauge, day, ranges) if ranges else None
 
 
+def _has_other_terms(gauge: Gauge, inquiry: Inquiry) -> bool:
+    """Whether the rules are of another measure or, where the title names none, another place."""
+    rules = fold(inquiry.rules)
+    if _OTHER_TERMS.search(rules) or contradicts(gauge, rules.partition(". ")[0]):
+        return True
+    is_placed = inquiry.ticker.startswith("KX") or _SAYS_AMERICAN.search(inquiry.title)
+    if is_placed or gauge.step is not Step.MONTH:
+        return False
+    terms = take_periods(f"{inquiry.rules[:LONGEST]}\n{inquiry.event.description[:LONGEST]}")[0]
+    return not _AMERICAN_NAMES.issuperset(map(str.lower, _NAME.findall(terms)))
+
+
 def _period(wording: Wording, inquiry: Inquiry) -> Period | None:
     """The one month or day on which the title and the ticker agree."""
-    coded = period_of(inquiry.ticker)
+    dated = date_in(inquiry.ticker)
+    coded = dated.period if dated else None
     if any(period.relation != "in" or not period.month for period in wording.periods):
         # "After the June meeting" is at that meeting, but "by June" is any time until then.
         is_meeting = wording.gauge.step is Step.MEETING

@@ -1,9 +1,9 @@
 """Which station, day and measure a question is about. An unknown word makes it another question."""
 
 import re
-from datetime import date, timedelta
+from datetime import date
 from functools import lru_cache
-from math import inf
+from math import ceil, inf
 from typing import Literal
 
 from msgspec import Struct
@@ -12,9 +12,10 @@ from core.facts.weather import Station, StationDay
 from core.labels import fold, is_yes_no
 from core.matching.dates import Period, take_clocks, take_periods
 from core.matching.reading import LONGEST
-from priors.numeric import Range, Ranges, find_ranges, for_yes
+from core.matching.tickers import date_in
+from priors.days import DAY_WORDS, RUN_OF_DAYS, named_day
+from priors.numeric import Range, Ranges, find_ranges, for_yes, stated_amount
 from priors.prior import Inquiry
-from priors.tickers import period_of
 from priors.weather.stations import BY_ID, BY_SUFFIX, take_stations
 
 Measure = Literal["high", "low", "rain"]
@@ -27,11 +28,10 @@ _STATION_CODE = re.compile(r"\bK[A-Z]{3}\b")
 # Polymarket's source and stations, and other rules that do not settle on the daily report.
 _OTHER_TERMS = re.compile(
     r"wunderground|weather underground|polymarket|hourly|la ?guardia|o'?hare|love field|buckley"
-    r"|\bjfk\b|kennedy|dulles|intercontinental|mabry|downtown"
+    r"|\bjfk\b|kennedy|dulles|intercontinental|mabry|downtown|celsius|°c\b"
 )
 _COUNTS_TRACE = re.compile(r"strictly greater than 0(?!\.\d*[1-9])|\btrace\b[^.]{0,60}\byes\b")
-# An hour, or what a run of days such as "Mar 11-13" leaves once its first date is taken.
-_OTHER_TIME = re.compile(r"\d:\d| , +(?:-|to|and|or) ?\d|\d ?(?:-|to|and|or) +, ")
+_OTHER_TIME = re.compile(rf"\d:\d|{RUN_OF_DAYS.pattern}")
 _AMOUNT_OF_RAIN = re.compile(r"(?:than|least|above|over) (?:[1-9]|0?\.0*[1-9])(?<!\.01)")
 _WORD = re.compile(r"[^\W\d_]+")
 _MEASURES: dict[str, Measure] = {
@@ -39,14 +39,17 @@ _MEASURES: dict[str, Measure] = {
     **dict.fromkeys(("low", "lowest", "min", "minimum"), "low"),
     "rain": "rain",
 }
-_DAYS_AHEAD = {"today": 0, "tomorrow": 1}
-_WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
+# Verbs that make a bare "temperature" the day's high or low, and a bare level a threshold.
+_PASSING: dict[str, Measure] = {
+    **dict.fromkeys(("reach", "hit", "exceed"), "high"),
+    **dict.fromkeys(("drop", "fall", "dip"), "low"),
+}
 _HARMLESS = frozenset(_MEASURES).union(
-    _DAYS_AHEAD,
-    _WEEKDAYS,
+    _PASSING,
+    DAY_WORDS - {"tonight"},  # A night spans two days' reports.
     _WORD.findall(
         "will what the s it there be is in at on for of to and or daily temp temperature recorded "
-        "airport international degree degrees f fahrenheit above below over under between exceed "
+        "airport international degree degrees f fahrenheit above below over under between "
         "more less than higher lower greater least most exactly"
     ),
 )
@@ -81,7 +84,7 @@ def read_question(inquiry: Inquiry) -> Question | None:
         return None
     station = _station(wording, inquiry.rules)
     day = _day(wording, station, inquiry) if station else None
-    ranges = _rain(inquiry) if wording.measure == "rain" else _degrees(inquiry)
+    ranges = _rain(inquiry) if wording.measure == "rain" else _degrees(wording, inquiry)
     if station is None or day is None or ranges is None:
         return None
     hour = StationDay(station, day).hour_of(inquiry.now)
@@ -100,6 +103,8 @@ def _read_wording(title: str, series: str) -> _Wording | None:
     text, stations = take_stations(text)
     words = frozenset(_WORD.findall(text))
     measures = {_MEASURES[word] for word in words if word in _MEASURES}
+    if not measures and not words.isdisjoint(("temp", "temperature")):
+        measures = {_PASSING[word] for word in words if word in _PASSING}
     if known := _SERIES.fullmatch(series):
         measures.add(_MEASURES[known[1].lower()])
         stations |= {BY_SUFFIX[known[2]]}
@@ -121,29 +126,32 @@ def _station(wording: _Wording, rules: str) -> Station | None:
 
 
 def _day(wording: _Wording, station: Station, inquiry: Inquiry) -> date | None:
-    coded = period_of(inquiry.ticker)
-    if coded is None and inquiry.ticker.startswith("KX") and "-" in inquiry.ticker:
+    coded = date_in(inquiry.ticker)
+    if (coded is None or coded.tail) and inquiry.ticker.startswith("KX") and "-" in inquiry.ticker:
         return None  # An hour follows the date.
-    periods = [*wording.periods, *([coded] if coded else [])]
+    periods = [*wording.periods, *([coded.period] if coded else [])]
     if any(period.relation != "in" or not period.day for period in periods):
         return None
-    days = {period.near(inquiry.now).last_day for period in periods}
-    if not days:  # A listed market keeps its "today" after the day has changed, so dates go first.
-        days = _relative_days(wording.words, inquiry.now.astimezone(station.zone).date())
-        closes = inquiry.resolves_at
-        if closes and any(not 0 < StationDay(station, day).hour_of(closes) < 48 for day in days):
-            return None
-    return days.pop() if len(days) == 1 else None
+    if days := {period.near(inquiry.now).last_day for period in periods}:
+        return days.pop() if len(days) == 1 else None
+    day, closes = named_day(wording.words, inquiry, station.zone), inquiry.resolves_at
+    return None if day and closes and not 0 < StationDay(station, day).hour_of(closes) < 48 else day
 
 
-def _relative_days(words: frozenset[str], today: date) -> set[date]:
-    weekdays = {name: (number - today.weekday()) % 7 for number, name in enumerate(_WEEKDAYS)}
-    return {today + timedelta(n) for word, n in (_DAYS_AHEAD | weekdays).items() if word in words}
-
-
-def _degrees(inquiry: Inquiry) -> Ranges | None:
-    ranges = find_ranges(inquiry, grain=1)
+def _degrees(wording: _Wording, inquiry: Inquiry) -> Ranges | None:
+    ranges = find_ranges(inquiry, grain=1) or _reached(wording, inquiry)
     return ranges if ranges and ranges.unit in ("", "°", "°f") and not ranges.subject else None
+
+
+def _reached(wording: _Wording, inquiry: Inquiry) -> Ranges | None:
+    """A high that "reaches 70" is 70 or more."""
+    amount = stated_amount(inquiry.event)
+    if wording.measure != "high" or wording.words.isdisjoint(("reach", "hit")) or amount is None:
+        return None
+    level = amount.span.low
+    if level is None or level != amount.span.high:
+        return None
+    return for_yes(inquiry.event, Range(ceil(level) - 0.5, inf), amount.unit)
 
 
 def _rain(inquiry: Inquiry) -> Ranges | None:

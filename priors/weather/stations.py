@@ -34,10 +34,32 @@ _TABLE = (
 
 BY_ID = {station.id: station for station, _, _ in _TABLE}
 BY_SUFFIX = {suffix: station for station, suffixes, _ in _TABLE for suffix in suffixes.split()}
+# "Austin, TX" is Austin, but "Miami, Ohio" is not Miami.
+_STATES = {
+    "KNYC": "ny|new york",
+    "KMDW": "il|illinois",
+    "KMIA": "fl|florida",
+    "KDEN": "co|colorado",
+    "KPHL": "pa|pennsylvania",
+    "KATL": "ga|georgia",
+    "KBOS": "ma|massachusetts",
+    "KLAS": "nv|nevada",
+    "KMSP": "mn|minnesota",
+    "KMSY": "la|louisiana",
+    "KOKC": "ok|oklahoma",
+    "KPHX": "az|arizona",
+    "KSDF": "ky|kentucky",
+    "KSEA": "wa|washington",
+    **dict.fromkeys(("KEWR", "KTTN"), "nj|new jersey"),
+    **dict.fromkeys(("KLAX", "KSAN", "KSFO"), "ca|california"),
+    **dict.fromkeys(("KAUS", "KDFW", "KHOU", "KSAT"), "tx|texas"),
+}
 _NAME = re.compile(
-    r"\b(?:"
-    + "|".join(f"(?P<{s.id}>{s.name.lower()}|{s.id.lower()}|{names})" for s, _, names in _TABLE)
-    + r")\b"
+    "|".join(
+        rf"\b(?P<{s.id}>{s.name.lower()}|{s.id.lower()}|{names})\b"
+        + (rf"(?:,? (?:{_STATES[s.id]})\b)?" if s.id in _STATES else "")
+        for s, _, names in _TABLE
+    )
 )
 
 

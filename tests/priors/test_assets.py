@@ -7,9 +7,10 @@ from hypothesis import strategies as st
 from pytest import approx
 
 from core.facts.assets import AssetFact, Bar
+from core.matching.dates import NEW_YORK
 from core.parameters.priors.assets import AssetParameters
 from priors.assets import PRIOR
-from priors.assets.clocks import NEW_YORK, active_hours
+from priors.assets.clocks import active_hours
 from priors.assets.question import read_question
 from tests.support.assets import NOW, inquiry, zigzag
 
@@ -41,6 +42,10 @@ def at(text):
         ("Will WTI oil fall below $50 before May?", "CL=F", "low", "04-30T17"),
         ("Will Apple's stock reach $300 this week?", "AAPL", "high", "03-13T16"),
         ("Will Acme Tools (ACME) close above $40 today?", "ACME", "close", "03-10T16"),
+        ("Will the Dow close above 47,000 on Friday?", "^DJI", "close", "03-13T16"),
+        ("Will Tesla exceed $500 by March 31?", "TSLA", "high", "03-31T16"),
+        ("Will Tesla go below $300 today?", "TSLA", "low", "03-10T16"),
+        ("Will WTI's front-month settle above $75 on Mar 13?", "CL=F", "close", "03-13T17"),
         ("Dow above 40,000 at 2pm EDT? On Mar 11 at 2pm EDT", "^DJI", "close", "03-11T14"),
     ],
 )
@@ -71,6 +76,12 @@ def test_reads_the_asset_the_measure_and_the_time(title, symbol, measure, end):
         "Will Bitcoin be above $70,000 on March 2, 2026?",
         "Will Bitcoin be above $70,000?",
         "Will Bitcoin be above $2T on March 12?",
+        "Will Bitcoin be above $70,000 on March 12-14?",
+        "Will Bitcoin hit $80,000 in a month?",
+        "Will Bitcoin's range be above $10,000 today?",
+        "Will Bitcoin be $10,000 higher tomorrow?",
+        "Will Bitcoin close above $80,000 in March?",
+        "Will Bitcoin futures be above $70,000 tomorrow?",
         "Will Norway win more than 60,000 gold medals on March 12?",
     ],
 )
@@ -83,6 +94,25 @@ def test_a_coin_ticker_names_the_asset_and_the_hour_unless_the_title_disagrees()
     question = read_question(inquiry("Price today?", **fields))
     assert (question.asset.symbol, question.end) == ("ETH-USD", at("2026-03-10T13:00"))
     assert read_question(inquiry("Bitcoin price today?", **fields)) is None
+
+
+@pytest.mark.parametrize(
+    ("when", "fields", "expected"),
+    [
+        ("at 5pm ET", {"close_time": "2026-03-10T23:00:00Z"}, "close 03-10 17"),
+        ("on March 11", {"close_time": "2026-03-12T23:00:00Z"}, "close 03-11 23"),
+        ("on March 11", {"close_time": "2026-03-11T16:00:00Z"}, "close 03-11 12"),
+        ("today", {"rules": "The source may be changed at any time."}, "close 03-10 23"),
+        ("today", {"rules": "Yes if any one-minute high is above that."}, "high 03-10 23"),
+        ("today", {"rules": "The last price counts, not the price at any point before."}, None),
+        ("today", {"rules": "The price is in Canadian dollars."}, None),
+        ("tomorrow", {"close_time": "2026-03-10T21:00:00Z"}, None),
+        ("on March 13", {"event_ticker": "KXBTCD-26MAR1217"}, None),
+    ],
+)
+def test_the_title_is_read_with_the_rules_the_ticker_and_the_close(when, fields, expected):
+    asked = read_question(inquiry(f"Will Bitcoin be above $72,000 {when}?", **fields))
+    assert (asked and f"{asked.measure} {asked.end.astimezone(NEW_YORK):%m-%d %H}") == expected
 
 
 def test_a_touch_is_about_twice_as_likely_as_a_close():

@@ -15,7 +15,7 @@ from agent.wiring import open_engine
 from core.event import Event
 from core.evidence import Evidence
 from core.forecast import Forecast
-from core.games.fixtures import US_TIME
+from core.matching.dates import NEW_YORK
 from core.parameters import DEFAULT
 from core.shape import Kind, Shape
 from priors.games import matchup_of
@@ -23,7 +23,7 @@ from priors.prior import Inquiry
 from tests.support.espn import FakeEspn, game
 from tests.support.loopback import Loopback
 
-NIGHT = datetime.combine(datetime.now(UTC) + timedelta(days=3), time(22, 10), US_TIME)
+NIGHT = datetime.combine(datetime.now(UTC) + timedelta(days=3), time(22, 10), NEW_YORK)
 CODE, DAY = f"{NIGHT:%y%b%d}".upper(), f"{NIGHT:%b %d, %Y}"
 MLB, EPL, NFL = "baseball/mlb", "soccer/eng.1", "football/nfl"
 DODGERS, SNAKES = "LAD Los Angeles Dodgers", "ARI Arizona Diamondbacks"
@@ -69,6 +69,7 @@ def near(*ps):
         ({**GAME, "title": "Who wins?", "subtitle": f"AZ vs LAD ({DAY})"}, 1 - FAVOURITE),
         ({"title": GAME["title"], "market_ticker": f"{GAME['event_ticker']}-AZ"}, 1 - FAVOURITE),
         ({"title": f"Will the Dodgers beat the Diamondbacks on {DAY}?"}, FAVOURITE),
+        ({"title": f"Will the Dodgers beat the Diamondbacks on {NIGHT:%A}?"}, FAVOURITE),
         ({"title": f"Will the Dodgers beat Arizona in MLB on {DAY}?", "outcomes": ["No", "Yes"]},
          1 - FAVOURITE),
         ({"title": f"Will Arizona win the Arizona at LA Dodgers Pro Baseball game on {DAY}?"},
@@ -174,12 +175,20 @@ async def test_the_draw_is_kept(request_, state, expected):
 
 
 CHIEFS, BRONCOS = "KC Kansas City Chiefs", "DEN Denver Broncos"
-KICKOFF = datetime(2025, 12, 7, 13, tzinfo=US_TIME)
+KICKOFF = datetime(2025, 12, 7, 13, tzinfo=NEW_YORK)
 UNPRICED = {
     "title": "Denver at Kansas City Winner?",
     "outcomes": ["Kansas City", "Denver"],
     "event_ticker": "KXNFLGAME-25DEC07DENKC",
 }
+
+
+async def test_a_listed_questions_tomorrow_is_not_the_next_game_of_the_series():
+    today = datetime.now(NEW_YORK).replace(hour=23, minute=59, second=59)
+    later = game(today + timedelta(hours=20), DODGERS, SNAKES, line=LINE)
+    request = {"title": "Will the Dodgers beat the Diamondbacks tomorrow?"}
+    assert await priced(request, MLB, later) == near(FAVOURITE, 1 - FAVOURITE)
+    assert await priced({**request, "close_time": today.isoformat()}, MLB, later) is None
 
 
 def denver_wins(weeks, **season):

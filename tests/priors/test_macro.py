@@ -69,6 +69,13 @@ async def answer(title, series, lag, **fields):
         ("Will the unemployment rate (U-3) be above 4.3%?", "KXU3-26OCT", "UNRATE level 10-31"),
         ("Will the 10-year Treasury yield be above 4.25% on March 13?", "", "DGS10 level 03-13"),
         ("Fed decreases interest rates by 50+ bps after June 2026 meeting?", "", "decision 06-20"),
+        ("Will the Fed lower rates at the April meeting?", "", "decision 04-20"),
+        ("Will the US jobless rate be above 4.5% in April?", "", "UNRATE level 04-30"),
+        (
+            "Will US CPI year-over-year be exactly 3.1% for May 2026 (released June 10, 2026)?",
+            "KXECONSTATCPIYOY-26MAY",
+            "CPIAUCNS yearly 05-31",
+        ),
         ("No change in Fed interest rates after the April meeting?", "", "decision 04-20"),
         (
             "Will the upper bound of the federal funds rate be above 3.50% following the Fed's "
@@ -97,6 +104,11 @@ def test_reads_the_figure_and_its_date(title, ticker, expected):
         ("Will unemployment be above 4.3% on May 8?", {}),
         ("Will unemployment be above 4.3% by May?", {}),
         ("Will unemployment be above 4.3% in 2026?", {}),
+        ("Will unemployment be above 4.3% in May?", {"rules": "The rate in Ohio, per the BLS."}),
+        ("Will unemployment be 0.2% higher in May?", {}),
+        ("Will inflation be above 3% in May?", {"description": "Nigeria's official figure."}),
+        ("Will inflation be above 3% in May?", {"rules": "CPI excluding food and energy."}),
+        ("Will inflation be above 0.3% in May?", {"rules": "The one-month change in CPI."}),
         ("Will PCE inflation be above 3% in May?", {}),
         ("Will CPI be above 3% in May?", {}),
         ("Will core CPI rise more than 0.3% in May?", {"event_ticker": "KXCPI-26MAY"}),
@@ -114,6 +126,26 @@ def test_reads_the_figure_and_its_date(title, ticker, expected):
 )
 def test_declines_near_misses(title, fields):
     assert read_question(inquiry(title, **fields)) is None
+
+
+def test_rules_that_name_only_american_things_are_accepted():
+    rules = "Resolves Yes on the Consumer Price Index for May from the Bureau of Labor Statistics."
+    assert read_question(inquiry("Will inflation be above 3% in May?", rules=rules))
+
+
+async def test_the_arenas_american_figures_are_priced_and_none_of_its_other_tasks(shared):
+    flat = {"UNRATE": dict.fromkeys(MONTHS, 4.3), "DFEDTARU": dict.fromkeys(DAYS, 3.75)}
+    core = {"CPILFESL": prices()["CPIAUCSL"], "CPILFENS": prices()["CPIAUCNS"]}
+    series = {**prices(), **core, **flat, "DGS10": dict.fromkeys(DAYS, 4.2)}
+    priced = []
+    async with FakeFred(series, lag=1) as fred:
+        for line in (shared / "data/formats/arena-tasks.jsonl").read_text().splitlines():
+            task = msgspec.json.decode(line)
+            if task["metadata"]["category"] == "Economics":
+                forecast = await ask({**task, "as_of": "2026-05-01T12:00:00Z"}, fred=fred)
+                priced += [task["title"]] if by_prior(forecast, "macro") else []
+    assert len(priced) == 6
+    assert all(" US " in title for title in priced)
 
 
 async def test_monthly_inflation_is_rounded_as_printed():

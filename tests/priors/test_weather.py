@@ -53,6 +53,8 @@ async def high(hour, days=0, **served):
     [
         ("Will the high temp in Chicago be >80° on Mar 11, 2026?", {}, "KMDW 11 high"),
         ("Will the low in Washington, D.C. be below 40°F tomorrow?", {}, "KDCA 11 low"),
+        ("Will the temperature in Austin, TX reach 85°F tomorrow?", {}, "KAUS 11 high"),
+        ("Will the temperature in Denver drop below 20°F tomorrow?", {}, "KDEN 11 low"),
         ("Will it rain in Seattle on Friday?", {}, "KSEA 13 rain"),
         ("Will the high in LA exceed 70 degrees today?", {}, "KLAX 10 high"),
         (
@@ -96,6 +98,9 @@ HIGH = "Will the high in Chicago be above 60° on Mar 11?"
         (HIGH.replace("Mar 11", "Mar 11 at 3pm"), {}),
         (HIGH.replace("high", "temperature"), {}),
         (HIGH.replace("high", "record high"), {}),
+        (HIGH.replace("Chicago", "Miami, Ohio"), {}),
+        (HIGH.replace("above 60°", "more than 10 degrees higher"), {}),
+        (HIGH, {"rules": "In degrees Celsius."}),
         (HIGH, {"venue": "polymarket"}),
         (HIGH, {"rules": "Recorded at O'Hare, as shown by Wunderground."}),
         (HIGH, {"rules": "Recorded at KORD."}),
@@ -112,6 +117,11 @@ HIGH = "Will the high in Chicago be above 60° on Mar 11?"
 def test_declines_near_misses(title, fields):
     assert read_question(inquiry(HIGH))
     assert read_question(inquiry(title, **fields)) is None
+
+
+def test_a_high_reaches_a_level_by_equalling_it():
+    question = read_question(inquiry("Will the high in Chicago reach 70°F tomorrow?"))
+    assert question.ranges.cuts() == {69.5}
 
 
 async def test_buckets_end_at_half_degrees_and_widen_with_the_lead():

@@ -2,7 +2,7 @@
 
 from datetime import UTC
 
-from core.games.fixtures import US_TIME
+from core.matching.dates import NEW_YORK
 from tests.support.loopback import Loopback
 
 _STATUS = {
@@ -45,5 +45,5 @@ class FakeEspn(Loopback):
     def answer(self, request):
         if request.path != f"/{self.league}/scoreboard":
             return super().answer(request)
-        days = ((f"{starts.astimezone(US_TIME):%Y%m%d}", body) for starts, body in self.games)
+        days = ((f"{starts.astimezone(NEW_YORK):%Y%m%d}", body) for starts, body in self.games)
         return {"events": [body for day, body in days if day.startswith(request.query["dates"])]}

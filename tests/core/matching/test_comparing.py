@@ -28,6 +28,7 @@ Will Arsenal win the 2030-31 EPL? | Will Arsenal FC win the 2030–31 English Pr
 Will Péter Magyar resign by June 30? | Will Magyar resign before July 1?
 Will Sergei Ivanov win the Riga mayoral election? | Will Sergei Ivannov win the Riga mayor race?
 Will Ghana make the 2031 AFCON semifinals? | Will Ghana reach the semi-finals at AFCON 2031?
+Will the Fed cut by 25+ bps in June? | Will the Fed cut by at least 25 bps in June?
 U.S. recession in 2031? | Will there be a recession in 2031?
 """)
 INVERTED = pairs("""
@@ -55,6 +56,7 @@ Will a ceasefire come before an election? | Will an election come before a cease
 Will the US strike Iran by June 30? | Will Iran strike by June 30?
 Will the US win the 2034 World Cup? | Who will win the 2034 World Cup?
 Will Moss win the 2031 US Open? | Will Moss win the 2031 Open?
+Will the Fed cut by 25+ bps in June? | Will the Fed cut by 25 bps in June?
 Will CPI increase by 0.3% in May? | Will CPI increase to 0.3% in May?
 Will Atlas-5.5 be released by June 30? | Will Atlas-5 be released by June 30?
 Will Boston win Game 1 by 5 points? | Will Boston win Game 5 by 1 point?

@@ -1,0 +1,8 @@
+"""The expected calibration error, for the benchmarks of priors."""
+
+from calibration.scores import reliability
+
+
+def ece(p, y):
+    bins = reliability(p.ravel(), y.ravel())
+    return sum(one.count * abs(one.forecast - one.observed) for one in bins) / p.size
