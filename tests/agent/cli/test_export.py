@@ -147,6 +147,14 @@ def test_snowflake_gets_only_what_is_new_late_or_corrected(
     ] * 2
 
 
+def test_a_missing_connector_gets_one_line(moorline, monkeypatch):
+    for name in ("ACCOUNT", "USER", "PASSWORD", "DATABASE"):
+        monkeypatch.setenv(f"MOORLINE_SNOWFLAKE_{name}", name)
+    monkeypatch.setitem(sys.modules, "snowflake.connector", None)
+    said = moorline("export", "--snowflake").err
+    assert said == "moorline: snowflake: needs the extra: pip install 'moorline[snowflake]'\n"
+
+
 def test_refit_merges_unless_it_is_a_dry_run(moorline, replies, snowflake):
     assert "Merged" not in moorline("refit", "--dry-run").err
     assert moorline("refit").status == 0
