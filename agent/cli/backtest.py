@@ -1,5 +1,6 @@
 """`moorline backtest`."""
 
+from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -10,6 +11,7 @@ from agent.cli.terminal import complain, counted, open_console, plain
 from core.errors import InvalidInput
 
 if TYPE_CHECKING:
+    from agent.files import BadRow, Row
     from agent.settings import Settings
     from core.event import ResolvedEvent
     from jobs.backtest import Report, Trial
@@ -44,15 +46,16 @@ def backtest(
     import asyncio
 
     from agent.cli.plots import reliability_svg
+    from agent.files import read_files
 
     for option, path, suffix in (("--plot", plot, ".svg"), ("--report", page, ".html")):
         if path and not (path.suffix.lower() == suffix and path.parent.is_dir()):
             raise InvalidInput(option, f"must name an {suffix} file in a folder that exists")
     settings = start(offline=not online)
     reports, chapters, all_good = {}, [], True
-    for file in files:
+    for file, rows in read_files(files):
         try:
-            history, bad_rows, open_rows = _read(file, online=online)
+            history, bad_rows, open_rows = _read(file, rows, online=online)
             report, trials, notes = asyncio.run(_run(settings, file, history, walk=walk))
         except InvalidInput as error:
             complain(error)
@@ -76,14 +79,16 @@ def backtest(
         raise Exit(1)
 
 
-def _read(file: str, *, online: bool) -> tuple[list["ResolvedEvent"], int, int]:
+def _read(
+    file: str, rows: "Iterable[Row | BadRow]", *, online: bool
+) -> tuple[list["ResolvedEvent"], int, int]:
     """The rows to score, and how many others were bad or have no answer yet."""
-    from agent.files import BadRow, read_rows
+    from agent.files import BadRow
     from core.event import ResolvedEvent
     from jobs.backtest import is_dated_before_its_answer
 
     history, bad_rows, open_rows = [], 0, 0
-    for row in read_rows(file):
+    for row in rows:
         if isinstance(row, BadRow):
             complain(row)
             bad_rows += 1
