@@ -1,6 +1,7 @@
 """The stage, through the real SDKs."""
 
 import asyncio
+import signal
 import time
 from datetime import UTC, datetime
 
@@ -14,6 +15,7 @@ from agent.request import read_event
 from agent.wiring.llm import knowledge_notes
 from core.event import Article, Event
 from ledger.shelf import FILE_NAME
+from sources.llm.process import sdk_process
 from tests.support.panel import HITS, YESTERDAY, data, is_judge, script, vote
 from tests.support.vendors import Hit, Say
 from tiers.chain import decide
@@ -193,6 +195,16 @@ async def test_nothing_starts_that_cannot_finish(fakes, engine):
     assert [plan_for(seconds).searches for seconds in (96, 20, 4)] == [3, 1, 0]
     forecast = await engine.forecast(BILL, seconds=1)
     assert (fakes.calls, degraded(forecast)) == ([], {"llm"})
+
+
+async def test_a_search_is_not_bought_when_the_sdks_took_most_of_its_time(fakes, engine):
+    await hurried(engine)
+    child = sdk_process().child
+    child.send_signal(signal.SIGSTOP)
+    asyncio.get_running_loop().call_later(0.8, child.send_signal, signal.SIGCONT)
+    forecast = await engine.forecast(BILL, seconds=3)
+    assert [call.kind for call in fakes.calls[5:]] == ["ask"] * 3
+    assert (voters(forecast), degraded(forecast)) == (VENDORS, {"llm"})
 
 
 async def test_a_budget_of_nothing_makes_no_call(fakes, new_engine):

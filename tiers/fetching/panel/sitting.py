@@ -27,6 +27,8 @@ from tiers.fetching.panel.schemas import Reply, Schema, judge_schema, member_sch
 
 # The share of the time that research may take from the members.
 _RESEARCH_SHARE = 0.55
+# Once half of that has gone, as it may while the SDKs load, a search needs this long to start.
+_SHORTEST_SEARCH_S = 5.0
 # A later call starts only with this many times what the like of it took before.
 _HEADROOM = 1.5
 
@@ -53,7 +55,11 @@ class Sitting:
         with closing(Funding(self.budget, self.models)) as funding:
             await self._afford(funding, ready_by)
             funded = clock()
-            if self.searchers and self.plan.searches:
+            researches = self.searchers and self.plan.searches
+            if researches and ready_by - funded < min(funded - started, _SHORTEST_SEARCH_S):
+                # A search that is cancelled is charged in full.
+                self.calls.failures.append(Failure("llm", "was ready too late to search"))
+            elif researches:
                 await self._research(ready_by)
                 await self._afford(funding, by)  # Findings make the prompt dearer.
             searching_s, until = clock() - funded, self._phase_end(by)
