@@ -12,7 +12,7 @@ from calibration.paths import PathFit
 from calibration.voices import MembersFit, PlattFit, TrustFit
 from core.history import History
 from core.pooling import Horizon, Voice
-from core.table import Table, Verdict, family
+from core.table import NO_TABLE, Table, Verdict, family
 
 _VOICES: tuple[Voice, ...] = ("prior", "llm")
 # After a rollback a subject waits for this share more events, and at least `LEAST_HELD_OUT`.
@@ -24,12 +24,12 @@ def review(
 ) -> tuple[Table | None, tuple[Verdict, ...]]:
     """The table to publish, or `None` if no answer would change, and the reasons either way."""
     guard = Guard(current.holds, force=force)
-    table = _with_voices_judged(history, current, guard)
+    table = _with_voices_judged(history, _with_members_judged(history, current, guard, now), guard)
     retuned = _differing_voices(table, current)
     # These were fitted on answers that the new corrections change, so would correct them twice.
     stale = [name for name in current.paths if retuned & _voices_behind(name)]
     paths = {name: kept for name, kept in current.paths.items() if name not in stale}
-    guard.verdicts += [Verdict(name, "withdrawn", "what feeds it was retuned") for name in stale]
+    guard.verdicts += _withdrawn(stale)
     table = replace(table, retuned_at=current.retuned_at | dict.fromkeys(retuned, now))
     for subject in _path_subjects(history, table):
         paths[subject.name] = guard.judge(subject, paths.get(subject.name, subject.default))
@@ -56,9 +56,10 @@ def review(
 def restored(history: History, current: Table, earlier: Table, now: datetime) -> Table:
     """`earlier` again, held so that the evidence behind `current` cannot bring that back."""
     retuned = dict.fromkeys(_differing_voices(earlier, current), now)
-    table = replace(earlier, retuned_at=current.retuned_at | retuned)
+    at = current.reweighed_at if _weigh_the_same_models(earlier, current) else now
+    table = replace(earlier, retuned_at=current.retuned_at | retuned, reweighed_at=at)
     counts = {subject.name: subject.events for subject in _path_subjects(history, table)}
-    counts |= {s.name: s.events for s in (MembersFit(history), PlattFit(history))}
+    counts |= {s.name: s.events for s in (MembersFit(history), PlattFit(history, table))}
     counts |= {subject.name: subject.events for *_, subject in _trust_subjects(history, table)}
     holds = {name: n + max(LEAST_HELD_OUT, int(_HOLD_SHARE * n)) for name, n in counts.items() if n}
     to = f"table {earlier.version}" if earlier.version else "no corrections"
@@ -66,12 +67,29 @@ def restored(history: History, current: Table, earlier: Table, now: datetime) ->
     return replace(table, holds=holds, published_at=now, note=note, verdicts=())
 
 
+def _with_members_judged(history: History, current: Table, guard: Guard, now: datetime) -> Table:
+    """Weights mend the very view that the Platt map and trust correct, so those start again."""
+    weights = guard.judge(MembersFit(history), current.member_weights)
+    table = replace(current, member_weights=weights)
+    if _weigh_the_same_models(table, current):
+        return table
+    stale = [f"llm trust, {horizon}" for horizon in current.trusts.get("llm", ())]
+    stale += ["llm platt"] if current.platt != NO_TABLE.platt else []
+    guard.verdicts += _withdrawn(stale)
+    trusts = {voice: trust for voice, trust in current.trusts.items() if voice != "llm"}
+    return replace(table, platt=NO_TABLE.platt, trusts=trusts, reweighed_at=now)
+
+
+def _weigh_the_same_models(one: Table, other: Table) -> bool:
+    return one.member_weights.keys() == other.member_weights.keys()
+
+
+def _withdrawn(stale: list[str]) -> list[Verdict]:
+    return [Verdict(name, "withdrawn", "what feeds it was retuned") for name in stale]
+
+
 def _with_voices_judged(history: History, current: Table, guard: Guard) -> Table:
-    table = replace(
-        current,
-        member_weights=guard.judge(MembersFit(history), current.member_weights),
-        platt=guard.judge(PlattFit(history), current.platt),
-    )
+    table = replace(current, platt=guard.judge(PlattFit(history, current), current.platt))
     trusts: dict[Voice, dict[Horizon, float]] = {}
     for voice, horizon, subject in _trust_subjects(history, table):
         if (trust := guard.judge(subject, current.trust(voice, horizon))) != subject.default:
@@ -82,7 +100,7 @@ def _with_voices_judged(history: History, current: Table, guard: Guard) -> Table
 def _trust_subjects(history: History, table: Table) -> Iterator[tuple[Voice, Horizon, TrustFit]]:
     for voice in _VOICES:
         for horizon in Horizon:
-            yield voice, horizon, TrustFit(history, voice, horizon, table.platt)
+            yield voice, horizon, TrustFit(history, voice, horizon, table)
 
 
 def _path_subjects(history: History, table: Table) -> Iterator[PathFit]:

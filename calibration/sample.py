@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from calibration.scores import Floats
-from core.history import History
+from core.history import History, afresh
 
 Indices = NDArray[np.intp]
 Mask = NDArray[np.bool_]
@@ -21,8 +21,8 @@ class Sample:
     """
 
     def __init__(self, history: History, forecast: Indices, y: Floats) -> None:
-        self.forecasts, self.forecast = _renumbered(forecast)
-        events, self.event_of_forecast = _renumbered(history.event[self.forecasts])
+        self.forecasts, self.forecast = afresh(forecast)
+        events, self.event_of_forecast = afresh(history.event[self.forecasts])
         self.events = len(events)
         self.event = self.event_of_forecast[self.forecast]
         self.counts = ~np.isnan(y)
@@ -55,9 +55,3 @@ class Subject(Protocol[Value]):
 
     def objection(self, old: Value, new: Value) -> str | None:
         """Why `new` should not replace `old` however well it scores."""
-
-
-def _renumbered(numbers: Indices) -> tuple[Indices, Indices]:
-    """`np.unique` with its inverse, without the sort."""
-    present = np.bincount(numbers) > 0
-    return np.flatnonzero(present), (np.cumsum(present) - 1)[numbers]

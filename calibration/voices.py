@@ -12,6 +12,7 @@ from calibration.scores import Floats
 from core.estimate import FLOOR
 from core.history import HORIZONS, History
 from core.pooling import MEMBER_REACH, Horizon, Voice
+from core.table import Table
 
 # Models and prompts change, so only this many of the latest events are learned from.
 LATEST_EVENTS = 5_000
@@ -81,9 +82,9 @@ class MembersFit(_OpinionFit):
 class PlattFit(_OpinionFit):
     """The slope and intercept of `Table.corrected_llm`."""
 
-    def __init__(self, history: History) -> None:
+    def __init__(self, history: History, table: Table) -> None:
         views = history.views["llm"]
-        super().__init__("llm platt", history, "llm", np.ones(len(views.p), bool))
+        super().__init__("llm platt", history, "llm", _still_typical(history, "llm", table))
         self.default: Platt = (1.0, 0.0)
         self._odds = _logit(views.p[self._rows])
 
@@ -99,12 +100,13 @@ class PlattFit(_OpinionFit):
 class TrustFit(_OpinionFit):
     """The factor that `weigh_in` puts on the odds of a voice's weight against the market."""
 
-    def __init__(self, history: History, voice: Voice, horizon: Horizon, platt: Platt) -> None:
+    def __init__(self, history: History, voice: Voice, horizon: Horizon, table: Table) -> None:
         views = history.views[voice]
         pooled = ~np.isnan(views.market) & (views.horizon == HORIZONS.index(horizon))
+        pooled &= _still_typical(history, voice, table)
         super().__init__(f"{voice} trust, {horizon}", history, voice, pooled)
         self.default = 1.0
-        slope, intercept = platt if voice == "llm" else (1.0, 0.0)
+        slope, intercept = table.platt if voice == "llm" else (1.0, 0.0)
         self._market, self._share = _logit(views.market[self._rows]), views.weight[self._rows]
         self._gap = slope * _logit(views.p[self._rows]) + intercept - self._market
 
@@ -119,6 +121,12 @@ class TrustFit(_OpinionFit):
     def _pooling(self, rows: Indices) -> Callable[[float], Floats]:
         market, share, gap = self._market[rows], self._share[rows], self._gap[rows]
         return lambda trust: market + gap * trust * share / (trust * share + 1 - share)
+
+
+def _still_typical(history: History, voice: Voice, table: Table) -> Mask:
+    """A logged view of the LLMs was pooled with the members' weights of its day."""
+    since = table.reweighed_at.timestamp() if voice == "llm" and table.reweighed_at else -np.inf
+    return history.dated_at[history.views[voice].forecast] >= since
 
 
 def _logit(p: Floats) -> Floats:

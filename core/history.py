@@ -8,8 +8,9 @@ from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime, timedelta
 from hashlib import blake2b
 from math import inf, nan
+from operator import attrgetter
 from struct import pack
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from msgspec import Struct
 
@@ -165,27 +166,40 @@ class History(Struct, frozen=True):
         entries = list(entries)
         paths = {path: i for i, path in enumerate(sorted({entry.path for entry in entries}))}
         forecast, (p, sigma, y) = _unpacked([entry.outcomes for entry in entries], 3)
+        opinions = [(i, view) for i, entry in enumerate(entries) for view in entry.views]
+
+        def column(name: str, kind: type = float) -> "NDArray[Any]":
+            return np.fromiter(map(attrgetter(name), entries), kind, len(entries))
+
         return cls(
             paths=tuple(paths),
             path=np.array([paths[entry.path] for entry in entries], np.intp),
-            event=np.unique([entry.event for entry in entries], return_inverse=True)[1],
-            dated_at=np.array([entry.dated_at for entry in entries], float),
-            known_at=np.array([entry.known_at for entry in entries], float),
-            least=np.array([entry.least for entry in entries], float),
-            most=np.array([entry.most for entry in entries], float),
+            event=np.unique(column("event", np.int64), return_inverse=True)[1],
+            dated_at=column("dated_at"),
+            known_at=column("known_at"),
+            least=column("least"),
+            most=column("most"),
             forecast=forecast,
             p=p,
             sigma=sigma,
             y=y,
-            views={"prior": _views(entries, "prior"), "llm": _views(entries, "llm")},
+            views={"prior": _views(opinions, "prior"), "llm": _views(opinions, "llm")},
         )
 
 
-def _views(entries: Sequence[Entry], voice: Voice) -> Views:
+def afresh(numbers: "Indices") -> tuple["Indices", "Indices"]:
+    """`np.unique` with its inverse, without the sort."""
     import numpy as np
 
-    owners = [i for i, entry in enumerate(entries) for view in entry.views if view.voice == voice]
-    views = [view for entry in entries for view in entry.views if view.voice == voice]
+    present = np.bincount(numbers) > 0
+    return np.flatnonzero(present), (np.cumsum(present) - 1)[numbers]
+
+
+def _views(opinions: Sequence[tuple[int, View]], voice: Voice) -> Views:
+    import numpy as np
+
+    owners = [i for i, view in opinions if view.voice == voice]
+    views = [view for _, view in opinions if view.voice == voice]
     of_row, (p, market, weight, y) = _unpacked([view.rows for view in views], 4)
     models = sorted({model for view in views for model in view.members})
     members = np.full((len(p), len(models)), nan)

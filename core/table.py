@@ -70,6 +70,8 @@ class Table(Struct, frozen=True):
     unlent: tuple[str, ...] = ()
     # When each voice's corrections last changed. Its paths learn only from later forecasts.
     retuned_at: dict[Voice, datetime] = {}
+    # When the models with learned weights last changed, and with them the ensemble's view.
+    reweighed_at: datetime | None = None
     # After a rollback, how many events a subject needs before it may change again.
     holds: dict[str, int] = {}
     # The version that a rollback restores; empty for no table.
