@@ -1,5 +1,7 @@
 """Finding how logged forecasts turned out, from the venues or from a file."""
 
+from array import array
+from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime, timedelta
 from itertools import compress
@@ -12,7 +14,7 @@ from msgspec.structs import replace
 from core.event import Event, Resolution
 from core.history import presumed_known
 from core.labels import is_yes_no
-from ledger.digest import PackedQuestion, Question, outcome_keys
+from ledger.digest import PackedQuestion, Question, may_recur, outcome_keys
 from ledger.outcomes import ROW, Floats, Outcomes, Result
 from ledger.store import Ledger
 
@@ -23,6 +25,8 @@ if TYPE_CHECKING:
 # A venue's result is asked for again this long, in case it is corrected.
 RECHECK = timedelta(days=14)
 ASKING_S = 240.0
+# Askings this close together are one request, sent again.
+_SAME_ASKING_S = 60.0
 
 
 class Answer(Struct, frozen=True):
@@ -34,7 +38,10 @@ class Answer(Struct, frozen=True):
 
 
 class Report(Struct, frozen=True):
-    """Counts of outcomes. `unmatched` were in the file, and in no logged forecast."""
+    """Counts of outcomes. `unmatched` were in the file, and in no logged forecast.
+
+    `ambiguous` were left as they stood, since they could belong to any of several askings.
+    """
 
     decided: int = 0
     void: int = 0
@@ -42,6 +49,7 @@ class Report(Struct, frozen=True):
     unchanged: int = 0
     open: int = 0
     unmatched: int = 0
+    ambiguous: int = 0
     failures: dict[str, str] = {}
 
 
@@ -64,16 +72,22 @@ async def resolve(
         return Report()
     from jobs.verdicts import Venues
 
-    venues, outcomes = Venues(kalshi, polymarket), ledger.outcomes()
-    verdicts = await venues.verdicts(_worth_asking(ledger.questions(), outcomes, now), seconds)
-    heard = {key: _Heard(verdict.result, verdict.at, now) for key, verdict in verdicts.items()}
+    venues, outcomes, questions = Venues(kalshi, polymarket), ledger.outcomes(), ledger.questions()
+    verdicts = await venues.verdicts(_worth_asking(questions, outcomes, now), seconds)
+    # A market speaks for the askings that were tied to it, and perhaps for no other.
+    untied = (q for q in questions if q.asked_at is not None and not q.names_a_market)
+    ambiguous = _asked_again(questions).intersection(_keys(untied).tolist(), verdicts)
+    heard = {
+        key: _Heard(v.result, v.at, now) for key, v in verdicts.items() if key not in ambiguous
+    }
     report = _note(ledger, outcomes, heard, now, from_file=False)
-    return replace(report, failures=venues.failures)
+    return replace(report, ambiguous=len(ambiguous), failures=venues.failures)
 
 
 def resolve_from(ledger: Ledger, answers: Iterable[Answer], *, now: datetime) -> Report:
     """Take a file's word, over any venue's. Of rows on one outcome, the last stands."""
     heard: dict[float, _Heard] = {}
+    at_odds = set()
     for answer in answers:
         event, results = answer.event, _results(answer)
         stated_at = answer.resolution and answer.resolution.resolved_at
@@ -82,11 +96,16 @@ def resolve_from(ledger: Ledger, answers: Iterable[Answer], *, now: datetime) ->
         for label, key in zip(event.outcomes, outcome_keys(event), strict=True):
             if label in results:
                 earlier = heard.get(key, _Heard(results[label], None, presumed_at))
+                if earlier.result is not results[label] and may_recur(event):
+                    at_odds.add(key)
                 presumed = max(presumed_at, earlier.presumed_at)
                 heard[key] = _Heard(results[label], stated_at or earlier.stated_at, presumed)
+    questions = ledger.questions()
+    ambiguous = at_odds | _asked_again(questions).intersection(heard)
+    heard = {key: word for key, word in heard.items() if key not in ambiguous}
     report = _note(ledger, ledger.outcomes(), heard, now, from_file=True)
-    matched = np.isin(list(heard), _keys(ledger.questions()))
-    return replace(report, unmatched=int(np.sum(~matched)))
+    matched = np.isin(list(heard), _keys(questions))
+    return replace(report, unmatched=int(np.sum(~matched)), ambiguous=len(ambiguous))
 
 
 def _results(answer: Answer) -> dict[str, Result]:
@@ -100,8 +119,18 @@ def _results(answer: Answer) -> dict[str, Result]:
     return results
 
 
-def _keys(questions: Sequence[PackedQuestion]) -> Floats:
-    return np.frombuffer(b"".join(question.keys for question in questions))
+def _keys(questions: Iterable[PackedQuestion]) -> Floats:
+    return np.frombuffer(b"".join([question.keys for question in questions]))
+
+
+def _asked_again(questions: Iterable[PackedQuestion]) -> set[float]:
+    """The keys of outcomes that may have meant something else each time they were asked."""
+    times = defaultdict(list)
+    for question in questions:
+        if question.asked_at is not None:
+            for key in array("d", question.keys):
+                times[key].append(question.asked_at)
+    return {key for key, at in times.items() if max(at) - min(at) > _SAME_ASKING_S}
 
 
 def _worth_asking(
@@ -113,7 +142,8 @@ def _worth_asking(
     is_unsure = (rows["result"] == Result.OPEN) | (is_recent & ~rows["from_file"])
     sizes = np.array([len(question.keys) // 8 for question in named], np.intp)
     wanted = np.logical_or.reduceat(is_unsure, np.cumsum(sizes) - sizes)
-    return [question.unpacked() for question in compress(named, wanted)]
+    distinct = {packed.question: packed for packed in compress(named, wanted.tolist())}
+    return [packed.unpacked() for packed in distinct.values()]
 
 
 def _note(
@@ -127,12 +157,15 @@ def _note(
     """Store what is news. An outcome with no stated time keeps the time that it had."""
     old = outcomes.find(list(heard))
     new = np.zeros(len(heard), ROW)
-    new["key"], new["noted_at"], new["from_file"] = list(heard), now.timestamp(), from_file
+    new["key"], new["from_file"] = list(heard), from_file
     new["result"] = [word.result for word in heard.values()]
+    new["noted_at"] = np.where(new["result"] == old["result"], old["noted_at"], now.timestamp())
     new["known_at"] = [(word.stated_at or word.presumed_at).timestamp() for word in heard.values()]
     was_open, is_open = old["result"] == Result.OPEN, new["result"] == Result.OPEN
     is_untimed = np.array([word.stated_at is None for word in heard.values()], bool)
     new["known_at"] = np.where(is_untimed & ~was_open, old["known_at"], new["known_at"])
+    # Whatever time is stated, what the ledger has heard is known.
+    new["known_at"] = np.minimum(new["known_at"], new["noted_at"])
 
     may_change = ~old["from_file"] | from_file
     differs = may_change & (new["result"] != old["result"])

@@ -42,11 +42,15 @@ class Question(Struct, frozen=True, array_like=True):
 
 
 class PackedQuestion(Struct, frozen=True, array_like=True, gc=False):
-    """A question, left encoded until its outcomes' `keys` show that it is wanted."""
+    """A question, left encoded until its outcomes' `keys` show that it is wanted.
+
+    `asked_at`, in Unix seconds, is kept only for one that may recur.
+    """
 
     keys: bytes
     names_a_market: bool
     question: bytes
+    asked_at: float | None = None
 
     def unpacked(self) -> Question:
         return msgpack.decode(self.question, type=Question)
@@ -75,7 +79,10 @@ class Digest(Struct, frozen=True, array_like=True):
         entry = OpenEntry(forecast.id, Entry.of(forecast, stand_ins, _NEVER))
         question = Question(_bare(event), legs(evidence.kalshi), legs(evidence.polymarket))
         named = event.event_ticker or event.market_ticker or question.kalshi or question.polymarket
-        packed = PackedQuestion(array("d", keys).tobytes(), bool(named), msgpack.encode(question))
+        asked_at = (event.as_of or forecast.made_at).timestamp() if may_recur(event) else None
+        packed = PackedQuestion(
+            array("d", keys).tobytes(), bool(named), msgpack.encode(question), asked_at
+        )
         return cls(1, *map(msgpack.encode, (entry, packed, Line.of(forecast, keys))))
 
     @classmethod
@@ -101,6 +108,11 @@ def decode_rows(rows: list[tuple[str, int, bytes]], kind: type[T], on_damage: On
         return []
 
 
+def may_recur(event: Event) -> bool:
+    """Whether nothing tells it from the same words on another day: "Will it rain today?"."""
+    return not (event.event_ticker or event.market_ticker or event.event_id or event.close_time)
+
+
 def outcome_keys(event: Event) -> list[float]:
     """A number for each outcome, the same whenever that outcome of that question is asked.
 
@@ -115,7 +127,8 @@ def outcome_keys(event: Event) -> list[float]:
         labels = [label.strip().capitalize() for label in labels]
     # Unnamed, `event.key` would hang on how the title is typed.
     is_named = event.event_ticker or event.market_ticker or event.event_id
-    name = event.key.upper() if is_named else event.close_time and event.close_time.timestamp()
+    moment = event.close_time or event.as_of
+    name = event.key.upper() if is_named else moment and moment.timestamp()
     stem = _hashed(f"{name}\0{market}")
     return [float(int.from_bytes(_hashed(label, stem)) >> 11) for label in labels]
 
@@ -144,5 +157,6 @@ def _bare(event: Event) -> Event:
         subtitle=event.subtitle,
         category=event.category,
         close_time=event.close_time,
+        as_of=event.as_of if may_recur(event) else None,
         venue=event.venue,
     )

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from numpy.typing import NDArray
 
 from core.event import Event, Resolution
-from core.history import Entry, History, Views
+from core.history import Entry, History, Views, afresh
 from ledger.digest import outcome_keys
 
 Floats = NDArray[np.float64]
@@ -34,9 +34,13 @@ _UNKNOWN = np.array([(np.inf, Result.OPEN, np.nan, np.nan, False)], ROW)
 class Outcomes:
     def __init__(self, batches: Iterable[bytes]) -> None:
         """`batches` are packed rows, oldest first."""
-        rows = np.frombuffer(b"".join((*batches, _UNKNOWN.tobytes())), ROW)[::-1]
-        self._keys, latest = np.unique(rows["key"], return_index=True)
-        self._rows = rows.take(latest)
+        rows = np.frombuffer(b"".join((*batches, _UNKNOWN.tobytes())), ROW)
+        # `np.unique` would give the same, by a stable sort that is several times slower.
+        keys = np.ascontiguousarray(rows["key"])
+        order = np.argsort(keys)
+        starts = np.flatnonzero(np.diff(keys[order], prepend=-np.inf))
+        latest = np.maximum.reduceat(order, starts)
+        self._keys, self._rows = keys[latest], rows.take(latest)
 
     def find(self, keys: Floats | Sequence[float]) -> Rows:
         """A row for each key, which is open if nothing was ever heard of it."""
@@ -63,12 +67,12 @@ class Outcomes:
         np.fmax.at(known_at, every.forecast, known)
         kept = np.isfinite(known_at)
         rows, renumbered = kept[every.forecast], np.cumsum(kept) - 1
-        paths, path = np.unique(every.path[kept], return_inverse=True)
+        paths, path = afresh(every.path[kept])
         return replace(
             every,
             paths=tuple(every.paths[index] for index in paths),
             path=path,
-            event=np.unique(every.event[kept], return_inverse=True)[1],
+            event=afresh(every.event[kept])[1],
             dated_at=every.dated_at[kept],
             known_at=known_at[kept],
             least=every.least[kept],

@@ -4,9 +4,11 @@ import logging
 import secrets
 import threading
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from itertools import chain
+from math import inf
 from pathlib import Path
+from sqlite3 import Connection
 from typing import TYPE_CHECKING, TypeVar
 
 from core.event import ResolvedEvent
@@ -40,6 +42,7 @@ class Ledger:
     def __init__(self, home: Path, *, on_damage: OnDamage = logger.error) -> None:
         self.file = home / FILE_NAME
         self.on_damage = on_damage
+        self.room_for_copies = inf  # In bytes, for what is pulled from the bucket.
         self._writer: Writer | None = None
         self._lock = threading.Lock()
 
@@ -84,13 +87,13 @@ class Ledger:
                     yield forecast
 
     def questions(self) -> list[PackedQuestion]:
-        """Each distinct question that was forecast."""
-        return list(dict.fromkeys(self._digested("questions", PackedQuestion)))
+        """The question of every forecast, repeats and all."""
+        return list(self._digested("questions", PackedQuestion))
 
     def resolved_questions(self) -> Iterator[ResolvedEvent]:
         """Each question with a decided outcome, once, without its prices and long texts."""
         outcomes = self.outcomes()
-        for packed in {question.keys: question for question in self.questions()}.values():
+        for packed in {q.keys: q for q in self._digested("questions", PackedQuestion)}.values():
             event = packed.unpacked().event
             if resolution := outcomes.of(event):
                 yield ResolvedEvent(event, resolution)
@@ -99,11 +102,11 @@ class Ledger:
         """Every forecast with an outcome decided after it, in the columns that fitting reads."""
         with opened(self.file) as connection:
             has_copies = connection.execute("SELECT 1 FROM copies").fetchone()
-        rows: Iterable[OpenEntry] = self._digested("entries", OpenEntry)
+        rows = self._digested("entries", OpenEntry)
         if has_copies:  # A forecast may then be here as made, as loose and as folded.
-            rows = {row.id: row for row in rows}.values()
-        entries = [row.entry for row in rows if row.entry is not None]
-        del rows
+            entries = list(filter(None, {row.id: row.entry for row in rows}.values()))
+        else:
+            entries = [row.entry for row in rows if row.entry is not None]
         return self.outcomes().history(entries)
 
     def outcomes(self) -> "Outcomes":
@@ -139,6 +142,22 @@ class Ledger:
         with opened(self.file) as connection:
             for row in connection.execute(f"SELECT name, count, {column} FROM copies"):
                 yield decode_rows([row], kind, self.on_damage)
-            own = connection.execute(f"SELECT id, 1, {column} FROM digests")
-            while rows := own.fetchmany(_ROWS_A_READ):
-                yield decode_rows(rows, kind, self.on_damage)
+            connection.execute("BEGIN")  # Pruning must not move rows between the reads below.
+            first, last = connection.execute(
+                "SELECT (SELECT min(rowid) FROM digests), (SELECT max(rowid) FROM digests)"
+            ).fetchone()
+            for start in range(first, last + 1, _ROWS_A_READ) if last else ():
+                yield self._own_digested(connection, column, kind, start)
+
+    def _own_digested(
+        self, connection: Connection, column: str, kind: type[T], start: int
+    ) -> list[T]:
+        """SQLite joins the rows, which is much quicker. They come singly to name the damaged."""
+        span = f"FROM digests WHERE rowid BETWEEN {start} AND {start + _ROWS_A_READ - 1}"
+        joined = f"SELECT '', count(*), CAST(coalesce(group_concat({column}, ''), '') AS BLOB)"
+        damage: list[str] = []
+        items = decode_rows(connection.execute(f"{joined} {span}").fetchall(), kind, damage.append)
+        if not damage:
+            return items
+        rows = connection.execute(f"SELECT id, 1, {column} {span}").fetchall()
+        return decode_rows(rows, kind, self.on_damage)

@@ -123,4 +123,9 @@ def _summary(report: "Report") -> str:
             f" No forecast is logged for {report.unmatched:,} of them: one must have the same "
             "tickers and labels and, without a market_ticker, the same title."
         )
+    if report.ambiguous:
+        summary += (
+            f" Left out {counted(report.ambiguous, 'outcome')} of questions asked more than once "
+            "with nothing to tell the askings apart: ask with an event_id, close_time or as_of."
+        )
     return summary

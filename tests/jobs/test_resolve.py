@@ -147,3 +147,48 @@ async def test_a_question_is_the_same_however_it_is_typed(world):
     retyped = Event("will the  cafe\u0301 open?", ("no", "yes"))
     resolve_from(world.ledger, [Answer(retyped, Resolution({"no": True}))], now=NOW)
     assert world.ledger.history().y.tolist() == [0]
+
+
+RAIN, DAY = Event("Will it rain today?"), timedelta(days=1)
+
+
+def said(question, came_true, at=None):
+    return Answer(question, Resolution({"Yes": came_true}, at))
+
+
+async def test_a_recurring_question_never_gets_another_days_result(world):
+    await world.ledger.record(asked("a", RAIN, made_at=NOW))
+    assert resolve_from(world.ledger, [said(RAIN, True)], now=NOW + DAY / 2).decided == 2
+    await world.ledger.record(asked("b", RAIN, made_at=NOW + DAY))
+    for answer in (said(RAIN, False), said(RAIN, True, NOW + 2 * DAY)):
+        assert resolve_from(world.ledger, [answer], now=NOW + 2 * DAY).ambiguous == 2
+        history = world.ledger.history()
+        assert (history.dated_at.tolist(), history.y.tolist()) == ([NOW.timestamp()], [1])
+
+
+async def test_rows_of_a_recurring_question_need_their_own_as_of(world):
+    days = [replace(RAIN, as_of=datetime(2025, 5, day, tzinfo=UTC)) for day in (1, 2)]
+    for id, question in zip("abcd", (*days, RAIN, RAIN), strict=True):
+        await world.ledger.record(asked(id, question))
+    answers = map(said, (*days, RAIN, RAIN), (True, False, True, False))
+    assert resolve_from(world.ledger, answers, now=NOW).ambiguous == 2
+    assert world.ledger.history().y.tolist() == [1, 0]
+
+
+async def test_a_market_does_not_speak_for_an_asking_that_was_not_tied_to_it(world):
+    world.kalshi.add(cup())
+    first = tied("a", RAIN, "kalshi", "KXCUP-27-A", book="KXCUP-27")
+    await world.ledger.record(first)
+    await world.ledger.record(replace(first, id="b", made_at=first.made_at + DAY))
+    assert (await world.resolve()).decided == 2
+    await world.ledger.record(asked("c", RAIN, made_at=first.made_at + 400 * DAY))
+    assert (await world.resolve(NOW + DAY)).ambiguous == 2
+    assert len(world.ledger.history().y) == 2
+
+
+async def test_a_result_dated_in_the_future_is_known_once_it_is_heard(world):
+    for id, made_at in (("a", NOW - DAY), ("b", NOW + DAY)):
+        resolve_from(world.ledger, [said(AVON, True, NOW + 5 * DAY)], now=max(NOW, made_at))
+        await world.ledger.record(asked(id, AVON, made_at=made_at))
+    resolve_from(world.ledger, [said(AVON, True, NOW + 5 * DAY)], now=NOW + 9 * DAY)
+    assert world.ledger.history().known_at.tolist() == [NOW.timestamp()]

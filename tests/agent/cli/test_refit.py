@@ -5,6 +5,7 @@ from random import Random
 import pytest
 
 from tests.support.histories import priced_rows
+from tests.support.loopback import Loopback
 
 
 def written(rows, name="history.jsonl"):
@@ -50,3 +51,22 @@ def test_walk_forward_learns_a_bias_but_only_from_what_was_known(moorline, rows)
     late = written(row | {"close_time": "2025-01-14T00:00:00Z"} for row in rows)
     walk = moorline("backtest", late, "--walk-forward", "--json").objects[0]
     assert (walk["walk_forward"]["refits"], walk["walk_forward"]["changed"]) == (0, 0)
+
+
+def test_a_failing_venue_costs_no_table_but_is_an_error(moorline, rows, monkeypatch):
+    moorline("predict", written(rows))
+    moorline("resolve", "--from", written(rows[1:], "known.jsonl"))
+    with Loopback(fault="html") as kalshi:
+        monkeypatch.setenv("MOORLINE_SOURCES", "kalshi")
+        monkeypatch.setenv("MOORLINE_KALSHI_URL", kalshi.url)
+        result = moorline("refit")
+    assert (result.status, "kalshi:" in result.err) == (1, True)
+    assert "Published table 1" in result.out
+
+
+def test_a_failing_bucket_stops_the_refit(moorline, monkeypatch):
+    with Loopback() as empty:
+        monkeypatch.setenv("STORAGE_EMULATOR_HOST", empty.url)
+        monkeypatch.setenv("MOORLINE_BUCKET", "gone")
+        result = moorline("refit")
+    assert (result.status, result.out, "the bucket failed" in result.err) == (1, "", True)
