@@ -42,7 +42,7 @@ class Bucket:
 
         A write whose reply was lost is refused on its retry, so `False` may be our own doing.
         """
-        from google.api_core.exceptions import PreconditionFailed
+        from google.api_core.exceptions import Forbidden, PreconditionFailed
 
         with self._calling(len(data) / _SLOWEST_UPLOAD) as (bucket, limits):
             try:
@@ -50,6 +50,10 @@ class Bucket:
                     data, "application/octet-stream", if_generation_match=generation, **limits
                 )
             except PreconditionFailed:
+                return False
+            except Forbidden:  # An account that may not overwrite can be told so first.
+                if generation or not bucket.blob(name).exists(**limits):
+                    raise
                 return False
         return True
 

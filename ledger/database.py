@@ -11,6 +11,9 @@ from core.errors import LedgerError
 
 FILE_NAME = "ledger.sqlite3"
 BUSY_SECONDS = 5.0
+_LOG_BYTES = 4_200_000  # Just over the size at which SQLite empties the write-ahead log.
+# The room that a row of `copies` takes, in SQL.
+COPY_BYTES = "length(entries) + length(questions) + length(lines) + coalesce(length(documents), 0)"
 
 # The file's `user_version` counts how many of these it has had. Append; never edit one.
 MIGRATIONS: tuple[tuple[str, ...], ...] = (
@@ -78,6 +81,8 @@ def connect(file: Path) -> sqlite3.Connection:
         _use_write_ahead_log(connection)
         # A commit then survives the process being killed, without waiting for the disk.
         connection.execute("PRAGMA synchronous = NORMAL")
+        # A long read lets the log grow, and it would otherwise keep that size.
+        connection.execute(f"PRAGMA journal_size_limit = {_LOG_BYTES}")
         if version < len(MIGRATIONS):
             _migrate(connection, file)
     except BaseException:

@@ -7,7 +7,7 @@ from sqlite3 import Connection
 
 from ledger.archive import in_parallel, loose_name
 from ledger.bucket import Bucket
-from ledger.database import opened
+from ledger.database import COPY_BYTES, opened
 
 _AT_ONCE = 100
 
@@ -60,8 +60,8 @@ class Outbox:
 def _own_bytes(connection: Connection) -> int:
     """Freed pages are used again, and what was pulled from the bucket is its reader's affair."""
     used: int = connection.execute(
-        "SELECT (page_count - freelist_count) * page_size - (SELECT total(length(entries) "
-        "+ length(questions) + length(lines) + coalesce(length(documents), 0)) FROM copies) "
+        "SELECT (page_count - freelist_count) * page_size "
+        f"- (SELECT total({COPY_BYTES}) FROM copies) "
         "- (SELECT total(length(batch)) FROM outcomes) "
         "FROM pragma_page_count, pragma_freelist_count, pragma_page_size"
     ).fetchone()[0]

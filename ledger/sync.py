@@ -1,13 +1,14 @@
 """Bringing the local ledger and the bucket level. Only what is missing moves. Blocks."""
 
 import re
+from math import inf
 from sqlite3 import Connection
 
 from core.errors import LedgerError
 from ledger import documents
 from ledger.archive import Archive, in_parallel
 from ledger.bucket import Bucket
-from ledger.database import opened
+from ledger.database import COPY_BYTES, opened
 from ledger.digest import Digest
 from ledger.store import Ledger
 
@@ -16,7 +17,10 @@ _BATCH = re.compile(r"\d{20}-[0-9a-f]{8}")
 
 
 def pull(ledger: Ledger, bucket: Bucket, *, whole: bool = False) -> None:
-    """Copy every instance's digests and outcomes and, if `whole`, their documents too."""
+    """Copy every instance's digests and outcomes and, if `whole`, their documents too.
+
+    Where `room_for_copies` is limited the newest are copied, and leaving any out is an error.
+    """
     archive = Archive(bucket, ledger.on_damage)
     with opened(ledger.file) as connection:
         held = dict(connection.execute("SELECT name, whole FROM copies"))
@@ -30,11 +34,23 @@ def pull(ledger: Ledger, bucket: Bucket, *, whole: bool = False) -> None:
 
         # Listed last, so that a loose object deleted before it was read is in one of these.
         folds = archive.folds()
-        for name, (digest, texts) in in_parallel(read, [n for n in folds if n not in enough]):
-            _keep(connection, name, digest, texts)
-        gone = held.keys() - {*loose, *folds}
+        kept = folds
+        if ledger.room_for_copies < inf:
+            kept, used = [], sum(_size(connection, name) for name in loose)
+            for name in reversed(folds):
+                if used < ledger.room_for_copies:
+                    if name not in enough:
+                        _keep(connection, name, *read(name))
+                    kept.append(name)
+                    used += _size(connection, name)
+        else:
+            for name, (digest, texts) in in_parallel(read, [n for n in folds if n not in enough]):
+                _keep(connection, name, digest, texts)
+        gone = held.keys() - {*loose, *kept}
         connection.executemany("DELETE FROM copies WHERE name = ?", [(name,) for name in gone])
         _pull_outcomes(connection, bucket, ledger.on_damage)
+    if len(kept) < len(folds):
+        raise LedgerError("the oldest days are left out, as they do not fit in MOORLINE_LOCAL_MB")
 
 
 def push_outcomes(ledger: Ledger, bucket: Bucket) -> None:
@@ -57,6 +73,11 @@ def _keep(connection: Connection, name: str, digest: Digest, texts: bytes | None
             texts,
         ),
     )
+
+
+def _size(connection: Connection, name: str) -> float:
+    query = f"SELECT total({COPY_BYTES}) FROM copies WHERE name = ?"
+    return float(connection.execute(query, (name,)).fetchone()[0])
 
 
 def _pull_outcomes(connection: Connection, bucket: Bucket, on_damage: documents.OnDamage) -> None:

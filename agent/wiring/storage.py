@@ -28,6 +28,8 @@ async def recorder(parts: Parts) -> Recorder:
 
     # Cloud Run sets K_SERVICE, and its disk is memory.
     limit_mb = settings.local_mb or (CLOUD_RUN_MB if "K_SERVICE" in os.environ else None)
+    if limit_mb:
+        parts.ledger.room_for_copies = limit_mb * 1e6
     mirror = Mirror(
         parts.ledger,
         Bucket(settings.bucket, timeout_s=UPLOAD_TIMEOUT_S),

@@ -1,8 +1,9 @@
 import asyncio
-from contextlib import closing
+from contextlib import closing, nullcontext
 from datetime import UTC, datetime, timedelta
 
 import pytest
+from aiohttp import web
 from prometheus_client import REGISTRY
 
 from core.errors import InvalidInput, LedgerError
@@ -15,6 +16,7 @@ from ledger.mirror import Mirror
 from ledger.store import Ledger
 from tests.ledger.samples import asked, forecast, id_at
 from tests.support.gcs import NAME, eventually, gcs  # noqa: F401
+from tests.support.loopback import Loopback
 
 pytestmark = pytest.mark.usefixtures("gcs")
 
@@ -159,3 +161,22 @@ def test_damaged_objects_are_named_and_cost_nothing_else(ledger, bucket, monkeyp
     assert stored.find("f") is None
     with pytest.raises(InvalidInput, match="several"):
         stored.find(made[0].id[:12])
+
+
+def test_a_server_with_little_room_copies_the_newest_days_and_says_so(ledger, bucket):
+    for days_ago in (3, 2, 1):
+        newest = upload(bucket, days_ago, 2)
+        Archive(bucket, print).fold(NOW)
+        ledger.room_for_copies = 1
+        with nullcontext() if days_ago == 3 else pytest.raises(LedgerError, match="oldest days"):
+            sync.pull(ledger, bucket)
+        assert [q.unpacked().event for q in ledger.questions()] == [one.event for one in newest]
+
+
+def test_an_account_that_may_not_overwrite_can_still_send_twice(monkeypatch):
+    refusal = {"/upload/storage/v1/b/ours/o": lambda _: web.Response(status=403)}
+    with Loopback(refusal | {"/storage/v1/b/ours/o/there": {"name": "there"}}) as server:
+        monkeypatch.setenv("STORAGE_EMULATOR_HOST", server.url)
+        assert Bucket("ours").create("there", b"") is False
+        with pytest.raises(LedgerError, match="403"):
+            Bucket("ours").create("absent", b"")
