@@ -17,3 +17,11 @@ class Depth(Struct, frozen=True, omit_defaults=True):
     bids: tuple[Level, ...] = ()
     asks: tuple[Level, ...] = ()
     is_top_only: bool = False
+
+    def flipped(self) -> "Depth":
+        """The same book seen from No."""
+        return Depth(_opposite(self.asks), _opposite(self.bids), self.is_top_only)
+
+
+def _opposite(levels: tuple[Level, ...]) -> tuple[Level, ...]:
+    return tuple(Level(round(1 - level.price, 6), level.size) for level in levels)

@@ -28,4 +28,8 @@ def fee_a_share(terms: FeeTerms, price: float) -> float:
 
 def taker_fee(terms: FeeTerms, shares: float, price: float) -> float:
     """The fee on one order, rounded up to the cent."""
-    return ceil(round(100 * shares * fee_a_share(terms, price), 6)) / 100
+    return rounded_up(shares * fee_a_share(terms, price))
+
+
+def rounded_up(dollars: float) -> float:
+    return ceil(round(100 * dollars, 6)) / 100

@@ -6,7 +6,8 @@ from datetime import datetime, timedelta
 
 from msgspec.structs import asdict, replace
 
-from core.trading.orders import Caps, Fill, Order, Portfolio, Position
+from core.market import Quote
+from core.trading.orders import Caps, Fill, Order, Portfolio, Position, seen_from
 from core.trading.run import Point, Run, VenueName
 from core.trading.ticks import Receipt, Statement, Tick
 from trading.regime import filtered
@@ -15,6 +16,7 @@ from trading.sizing import Strategy
 # A venue may date a fill up to one tick later than we do.
 _CAPPED_FOR = timedelta(hours=24, minutes=15)
 _KINDS_OF_PROBLEM = 50
+_WIDEST_MARKED_SPREAD = 0.2
 
 
 def opened(slug: str, venue: VenueName, strategy: Strategy, caps: Caps) -> Run:
@@ -31,14 +33,15 @@ def opened(slug: str, venue: VenueName, strategy: Strategy, caps: Caps) -> Run:
 def observed(run: Run, tick: Tick) -> Run:
     """Settle what has settled, mark the rest to the midpoint, and update the regimes."""
     run = _reconciled(run, tick.statement, tick.at) if tick.statement else _paid(run, tick.payouts)
-    mids = {
-        market.id: (market.quote.bid + market.quote.ask) / 2
+    quotes = {
+        market.id: market.quote
         for board in tick.boards
         for market in board.book.markets
         if market.quote.spread < 1
     }
+    mids = {market: (quote.bid + quote.ask) / 2 for market, quote in quotes.items()}
     positions = {
-        market: replace(held, mark=_to_side(held, mids[market])) if market in mids else held
+        market: _marked(held, quotes[market]) if market in quotes else held
         for market, held in run.portfolio.positions.items()
     }
     portfolio = Portfolio(run.portfolio.cash, positions)
@@ -78,6 +81,14 @@ def noted(run: Run, problems: Iterable[str]) -> Run:
     for problem in problems:
         counts[problem if problem in counts or len(counts) < _KINDS_OF_PROBLEM else "other"] += 1
     return replace(run, problems=dict(counts))
+
+
+def _marked(held: Position, quote: Quote) -> Position:
+    """The middle of a wide or one-sided book is no price, and would set a false peak for good."""
+    own = seen_from(held.side, quote)
+    if own.spread > _WIDEST_MARKED_SPREAD:
+        return replace(held, mark=min(max(held.mark, own.bid), own.ask))
+    return replace(held, mark=(own.bid + own.ask) / 2)
 
 
 def _after(held: Position | None, order: Order) -> Position | None:

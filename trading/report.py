@@ -22,7 +22,7 @@ Interval = tuple[float, float]
 class Report(Struct, frozen=True, kw_only=True):
     """Money is in dollars and `drawdown` is a share of the peak. `None` is too little data.
 
-    `profit` is after `fees` and `spread`, with open positions at their last midpoint.
+    `profit` is after `fees` and `spread`, with open positions at their last mark.
     `expected_profit` is what the forecasts promised, and `turnover` all that was bought and sold.
     """
 

@@ -30,9 +30,8 @@ def _exits(run: Run, bets: Sequence[Bet]) -> Iterator[Order]:
     for bet in bets:
         held = run.portfolio.positions.get(bet.market)
         if held and held.side == bet.side and bet.quote.bid > 0:
-            shares = min(held.shares, _on_offer(bet.quote.bid_size))
-            sale = bet.order("SELL", shares)
-            if shares and shares * (sale.price - bet.p) >= sale.fee:
+            sale = bet.order("SELL", held.shares)
+            if sale.shares * (sale.price - bet.p) >= sale.fee:
                 yield sale
 
 
@@ -41,7 +40,9 @@ def _entries(run: Run, bets: Sequence[Bet], strategy: Strategy, caps: Caps) -> I
     risked: dict[str, float] = defaultdict(float)
     for position in positions.values():
         risked[position.event] += _exposure(position)
-    free = min(run.portfolio.cash, caps.usd_gross - sum(risked.values()))
+    # If every open bet lost, the cash would be all that is left, so the limit is a floor under it.
+    least_cash = run.peak * max(0.0, 1 - strategy.drawdown_limit)
+    free = min(run.portfolio.cash - least_cash, caps.usd_gross - sum(risked.values()))
     slots = caps.positions - len(positions)
     budgets: dict[str, float] = {}
     for share, bet in _ranked(run, bets, strategy):
@@ -77,8 +78,9 @@ def _ranked(run: Run, bets: Sequence[Bet], strategy: Strategy) -> list[tuple[flo
 def _purchase(bet: Bet, dollars: float, held: Position | None, strategy: Strategy) -> Order | None:
     # A paper fill takes nothing off the real book, so shares held may be the ones still on offer.
     offered = _on_offer(bet.quote.ask_size) - (held.shares if held else 0)
-    shares = floor(min((dollars - _CENT) / bet.cost, offered))
-    if shares < 1 or shares * bet.cost < strategy.least_stake:
+    shares = floor((dollars - _CENT) / bet.cost)
+    surely_filled = min(shares, offered)  # The rest depends on what lies deeper in the book.
+    if surely_filled < 1 or surely_filled * bet.cost < strategy.least_stake:
         return None
     order = bet.order("BUY", shares)
     return order if bet.p - order.price - order.fee / shares > strategy.least_edge else None

@@ -65,9 +65,14 @@ async def paper(
             events = await open_events(parts.web, datetime.now(UTC), url=settings.url("kalshi"))
             return [event.event_ticker for event in events]
 
-        interval = timedelta(seconds=settings.trade_interval_s)
-        venue = PaperBook(kalshi=client, watched=watched, interval=interval, ticks_left=ticks)
         chosen = strategy(settings)
+        venue = PaperBook(
+            kalshi=client,
+            watched=watched,
+            interval=timedelta(seconds=settings.trade_interval_s),
+            least_edge=chosen.least_edge,
+            ticks_left=ticks,
+        )
         run = _resumed(file, "paper", chosen, venue.caps)
         engine = await forecaster(parts)
         engine = replace(engine, markets=replace(engine.markets, kalshi=client))  # One rate limit.

@@ -56,7 +56,7 @@ class Fill(Struct, frozen=True):
 
 
 class Position(Struct, frozen=True):
-    """`entry` is the mean price paid, and `mark` the last midpoint seen."""
+    """`entry` is the mean price paid, and `mark` what a share was last seen to be worth."""
 
     event: str
     side: Side

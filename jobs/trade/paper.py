@@ -7,11 +7,14 @@ from datetime import UTC, datetime, timedelta
 
 from core.errors import SourceError
 from core.market import Book, Market
-from core.trading.orders import Caps, Order, Plan, Portfolio, seen_from
+from core.trading.orders import Caps, Order, Plan, Portfolio
 from core.trading.run import Run
 from core.trading.ticks import Board, Receipt, Tick
 from sources.kalshi import Kalshi
+from trading.fills import filled
 
+# As on the arena. Later than this, a saved order would act on a forecast that is out of date.
+PLAN_LIFE = timedelta(minutes=9)
 _PATIENCE_S = 60.0
 
 
@@ -22,6 +25,7 @@ class PaperBook:
     kalshi: Kalshi
     watched: Callable[[], Awaitable[Sequence[str]]]
     interval: timedelta
+    least_edge: float
     ticks_left: int | None = None
     caps: Caps = Caps()  # noqa: RUF009
 
@@ -45,15 +49,30 @@ class PaperBook:
         return Tick(datetime.now(UTC), tuple(boards), payouts, problems=tuple(problems))
 
     async def submit(self, plan: Plan, before: Portfolio) -> Receipt:
-        """The book is read again, or a forecast from newer prices would win against old ones."""
+        """Order books are read now, or a forecast from newer prices would win against old ones."""
+        if datetime.now(UTC) - plan.at > PLAN_LIFE:
+            return Receipt(problems=("not filled: too late for the tick",) * len(plan.orders))
         problems: list[str] = []
-        markets = _by_id(await self._books((order.event for order in plan.orders), problems))
-        filled = tuple(o for o in plan.orders if _would_fill(o, markets.get(o.market)))
-        problems += ["not filled: the quote had gone"] * (len(plan.orders) - len(filled))
-        return Receipt(filled, tuple(problems))
+        fills = await asyncio.gather(*(self._fill(o, before, problems) for o in plan.orders))
+        return Receipt(tuple(filter(None, fills)), tuple(problems))
 
     async def finish(self, ticket: tuple[str, ...]) -> None:
         """Kalshi knows nothing of paper trades."""
+
+    async def _fill(self, order: Order, before: Portfolio, problems: list[str]) -> Order | None:
+        fill, why, position = None, "the quote had gone", before.positions.get(order.market)
+        held = position.shares if position else 0.0
+        try:
+            async with asyncio.timeout(_PATIENCE_S):
+                fees = await self.kalshi.fees(order.event)
+                depth = await self.kalshi.depth(order.market)
+            if fees and depth:
+                fill = filled(order, depth, fees, held=held, least_edge=self.least_edge)
+        except (SourceError, TimeoutError) as error:
+            why = str(error) or "kalshi: timed out"
+        if fill is None:
+            problems.append(f"not filled: {why}")
+        return fill
 
     async def _books(self, tickers: Iterable[str], problems: list[str]) -> list[Book]:
         async def read(ticker: str) -> Book | None:
@@ -92,18 +111,8 @@ def _payouts(
     for ticker, held in portfolio.positions.items():
         result = markets[ticker].result if ticker in markets else None
         if result == "void":
-            problems.append("a void market was closed at its last midpoint")
+            problems.append("a void market was closed at its last mark")
             payouts[ticker] = held.mark if held.side == "YES" else 1 - held.mark
         elif result:
             payouts[ticker] = float(result == "yes")
     return payouts
-
-
-def _would_fill(order: Order, market: Market | None) -> bool:
-    """All or nothing, against the best price alone, and never better than the order's own."""
-    if market is None or market.result:
-        return False
-    quote = seen_from(order.side, market.quote)
-    if order.action == "BUY":
-        return round(quote.ask, 6) <= order.price and (quote.ask_size or 0) >= order.shares
-    return round(quote.bid, 6) >= order.price and (quote.bid_size or 0) >= order.shares

@@ -62,8 +62,18 @@ def test_it_sells_when_the_edge_has_gone_and_reverses_a_tick_later():
 def test_the_same_resting_shares_are_not_bought_twice():
     bets = sides("M", Quote(0.49, 0.5, ask_size=40.5), 0.6)
     (order,) = orders(bets)
-    assert order.shares == 40
-    assert not orders(bets, booked(FRESH, START, Receipt((order,))))
+    assert not orders(bets, booked(FRESH, START, Receipt((replace(order, shares=40),))))
+
+
+def test_an_emptied_side_of_the_book_sets_no_false_peak():
+    def seen(quote):
+        board = Board(Book("", (Market("M", quote, "M"),), "E"), FREE)
+        return observed(holding, Tick(START, (board,)))
+
+    holding = booked(FRESH, START, Receipt(orders(sides("M", Quote(0.04, 0.05), 0.2))))
+    assert seen(Quote(0.04, 1)).peak == FRESH.peak
+    assert seen(Quote(0.3, 1)).portfolio.positions["M"].mark == 0.3
+    assert seen(Quote(0.3, 0.4)).portfolio.positions["M"].mark == approx(0.35)
 
 
 def test_a_regime_is_recognised_and_narrows_the_doubt():

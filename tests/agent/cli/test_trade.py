@@ -1,4 +1,7 @@
+from datetime import timedelta
+
 import pytest
+from msgspec.structs import replace
 from pytest import approx
 
 from agent.settings import load_settings
@@ -8,17 +11,24 @@ from ledger.trading import RunFile
 from tests.support.kalshi import FakeKalshi, event, market, settled
 
 CUP, FAVOURITE = "KXCUP-27", "KXCUP-27-A"
+ORDER_BOOK = f"/markets/{FAVOURITE}/orderbook"
 
 
-def cup(bid=0.84):
-    markets = [market(FAVOURITE, "Avon", bid, bid + 0.005), market(f"{CUP}-B", "Bly", 0.14, 0.16)]
+def cup():
+    markets = [market(FAVOURITE, "Avon", 0.84, 0.845), market(f"{CUP}-B", "Bly", 0.14, 0.16)]
     return event(CUP, markets, exclusive=True)
+
+
+def order_book(bid=0.84, deeper=()):
+    no = [[f"{1 - ask:.4f}", str(size)] for ask, size in ((bid + 0.005, 200), *deeper)]
+    return {"orderbook_fp": {"yes_dollars": [[str(bid), "200"]], "no_dollars": no}}
 
 
 @pytest.fixture
 def kalshi(monkeypatch):
     with FakeKalshi([cup()]) as server:
         server.routes["/series/KXCUP"] = {"series": {"fee_type": "quadratic", "fee_multiplier": 1}}
+        server.routes[ORDER_BOOK] = order_book()
         monkeypatch.setenv("MOORLINE_SOURCES", "kalshi")
         monkeypatch.setenv("MOORLINE_KALSHI_URL", server.url)
         monkeypatch.setenv("MOORLINE_TRADE_INTERVAL_S", "0.001")
@@ -43,19 +53,31 @@ def test_the_paper_book_buys_resumes_and_settles_by_reading_alone(moorline, kals
     assert not list((tmp_path / "home").glob("*.sqlite*"))
 
 
-@pytest.mark.parametrize(("bid", "fills"), [(0.84, 1), (0.9, 0)])
-def test_a_plan_left_by_a_kill_fills_once_if_its_price_is_still_there(
-    moorline, kalshi, monkeypatch, bid, fills
+def test_fills_come_from_the_order_book_of_just_the_market_traded(moorline, kalshi):
+    kalshi.routes[ORDER_BOOK] = order_book(deeper=[(0.846, 50), (0.95, 9000)])
+    (found,) = moorline("trade", CUP, "--ticks", 1, "--json").objects
+    assert found["turnover"] == approx(200 * 0.845 + 50 * 0.846)
+    assert [path for path in kalshi.paths if "orderbook" in path] == [ORDER_BOOK]
+    kalshi.routes[ORDER_BOOK] = b"<html>"
+    (found,) = moorline("trade", CUP, "--ticks", 1, "--json", "--slug", "blind").objects
+    assert found["fills"] == 0
+    assert next(iter(found["problems"])).startswith("not filled: kalshi")
+
+
+@pytest.mark.parametrize(("bid", "minutes", "fills"), [(0.84, 0, 1), (0.9, 0, 0), (0.84, 10, 0)])
+def test_a_plan_left_by_a_kill_fills_once_if_fresh_and_its_price_is_still_there(
+    moorline, kalshi, monkeypatch, bid, minutes, fills
 ):
     def save(file, run, save=RunFile.save):
         if run.plan is None:
             raise KeyboardInterrupt
-        save(file, run)
+        plan = replace(run.plan, at=run.plan.at - timedelta(minutes=minutes))
+        save(file, replace(run, plan=plan))
 
     with monkeypatch.context() as patch:
         patch.setattr(RunFile, "save", save)
         assert moorline("trade", CUP).status != 0
-    kalshi.add(cup(bid))
+    kalshi.routes[ORDER_BOOK] = order_book(bid)
     monkeypatch.setattr("jobs.trade.loop.choose_orders", lambda *_: ())
     (found,) = moorline("trade", CUP, "--ticks", 1, "--json").objects
     assert (found["fills"], len(found["problems"])) == (fills, 1 - fills)

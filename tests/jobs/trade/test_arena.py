@@ -1,5 +1,6 @@
 """The real SDK against a server that enforces the ruleset."""
 
+import asyncio
 import random
 from datetime import timedelta
 from itertools import count, cycle
@@ -35,11 +36,12 @@ class Killed(BaseException):
 
 @pytest.fixture(autouse=True)
 def quick_clients(monkeypatch):
-    """Loading the certificates takes longer than a tick, and loopback needs none."""
+    """Loading certificates and flushing to disk outlast a tick. No test here needs either."""
     import ssl
 
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
     monkeypatch.setattr(ssl, "create_default_context", lambda **_: context)
+    monkeypatch.setattr("os.fsync", lambda _: None)
 
 
 def belief(market):
@@ -90,12 +92,13 @@ def trades(server):
 
 async def test_100_ticks_with_kills_after_every_step_trade_as_an_unbroken_run(tmp_path):
     async with FakeTradingArena() as calm, FakeTradingArena() as rough:
-        await process(calm, tmp_path / "calm", 100)
+        unbroken = asyncio.create_task(process(calm, tmp_path / "calm", 100))
         kills = []
         for step in cycle(STEPS):
             if run := await process(rough, tmp_path, 100, dies_after=step, spared=1):
                 break
             kills.append(step)
+        await unbroken
     assert set(kills) == set(STEPS)
     assert (rough.done, len(run.curve), rough.breaches, run.problems) == (100, 100, [], {})
     assert trades(rough) == trades(calm)

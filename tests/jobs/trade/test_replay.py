@@ -25,10 +25,11 @@ async def test_echoing_the_midpoint_makes_no_trade():
 
 async def test_a_known_edge_profits_and_each_shrink_cuts_the_drawdown():
     unbounded = Caps(usd_a_market=1e12, usd_gross=1e12)
+    tapes = [mispriced_tape(seed, events=150) for seed in range(4)]
 
     async def results(sigma, **strategy):
         found = []
-        for rows, truths in map(mispriced_tape, range(4)):
+        for rows, truths in tapes:
             knower = Scripted(lambda market, truths=truths: truths[market.id], sigma)
             chosen = Strategy(**{"event_share": 1, "drawdown_limit": 1e9, **strategy})
             found.append(report(await replayed(rows, knower, chosen, unbounded)))
@@ -40,6 +41,16 @@ async def test_a_known_edge_profits_and_each_shrink_cuts_the_drawdown():
     profit, drawdown = await results(0.02, drawdown_limit=0.25)
     assert profit > 0
     assert drawdown < min(0.25, full_kelly / 2)
+
+
+async def test_losing_every_bet_at_once_stays_inside_the_drawdown_limit():
+    rows = [
+        TapeRow(START + hour * HOUR, f"E{i}", f"M{i}", 0.49, 0.5, 0.0)
+        for i in range(30)
+        for hour in range(3)
+    ]
+    found = report(await replayed(rows, Scripted(lambda _: 0.7)))
+    assert 0.24 < found.drawdown <= Strategy().drawdown_limit
 
 
 async def test_no_result_changes_anything_before_it_could_be_known():
