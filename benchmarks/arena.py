@@ -1,6 +1,6 @@
 """The arena runner against a loopback arena, and the agent under the SDK's own evaluation.
 
-Usage: python -m benchmarks.arena [REPLAY.jsonl.gz]
+Usage: python -m benchmarks.arena [REPLAY.jsonl.gz | --paced]
 """
 
 import gzip
@@ -21,6 +21,7 @@ from tests.support.arena import FakeArena, chat_prompt, window
 
 WINDOWS = 200
 LATENCY_S = 0.05
+UNPACED = {"MOORLINE_ARENA_SENDS_A_MINUTE": "1000000"}
 
 
 def run(*, throttle: int, kill_at: int | None) -> None:
@@ -33,11 +34,11 @@ def run(*, throttle: int, kill_at: int | None) -> None:
     ):
         started = perf_counter()
         if kill_at:
-            killed = server.command(first, "run")
+            killed = server.command(first, "run", env=UNPACED)
             server.wait_for(lambda: len(server.sent) >= kill_at)
             killed.kill()
             killed.communicate()
-        process = server.command(second, "run", "--once")
+        process = server.command(second, "run", "--once", env=UNPACED)
         server.wait_for(lambda: len(server.sent) == WINDOWS)
         answered = perf_counter() - started
         process.communicate()
@@ -45,6 +46,26 @@ def run(*, throttle: int, kill_at: int | None) -> None:
         print(
             f"{server.posts - len(server.order)} refusals, kill at {kill_at}: all answered in "
             f"{answered:.1f} s, {improved} improved in {perf_counter() - started:.1f} s"
+        )
+
+
+def paced() -> None:
+    """With the default pace, against an arena that enforces 120 forecasts in any 60 s."""
+    windows, times = [window(f"kxq-{n}") for n in range(WINDOWS)], []
+
+    def is_limited() -> bool:
+        times.append(perf_counter())
+        return len(times) > 120 and times[-1] - times[-121] < 60
+
+    with TemporaryDirectory() as folder, FakeArena(windows, delay=LATENCY_S) as server:
+        server.is_limited, started = is_limited, perf_counter()
+        process = server.command(folder, "run", "--once")
+        server.wait_for(lambda: len(server.sent) == WINDOWS, seconds=300)
+        answered = perf_counter() - started
+        process.communicate()
+        print(
+            f"{server.posts - len(server.order)} refusals: all answered in {answered:.0f} s, "
+            f"{len(server.order)} answers in {perf_counter() - started:.0f} s"
         )
 
 
@@ -102,7 +123,9 @@ def evaluate(file: Path) -> None:
 
 
 if __name__ == "__main__":
-    if sys.argv[1:]:
+    if sys.argv[1:] == ["--paced"]:
+        paced()
+    elif sys.argv[1:]:
         evaluate(Path(sys.argv[1]))
     else:
         run(throttle=0, kill_at=None)

@@ -1,5 +1,6 @@
 """The SDK's client, and who this key competes as. Every call here blocks."""
 
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -11,6 +12,7 @@ from core.errors import InvalidInput
 from jobs.arena.platform import ArenaError
 
 _WEEKLY_KEY = "pa_weekly_"
+_ANY_KEY = re.compile(r"pa_(?:live|weekly)_[\w-]+")
 
 
 @contextmanager
@@ -18,8 +20,9 @@ def translated_errors() -> Iterator[None]:
     try:
         yield
     except arena.ArenaAPIError as error:
-        # A network error's text may quote the request's headers.
-        detail = "" if error.code == "network_error" else f": {error.message[:400]}"
+        # A network error's text may quote the request's headers, and so may a proxy's reply.
+        message = _ANY_KEY.sub("[key]", error.message)[:400]
+        detail = "" if error.code == "network_error" else f": {message}"
         raise ArenaError(f"{error.code}{detail}", code=error.code, status=error.status) from None
     except (ValueError, TypeError):  # The SDK lets these out when a 200 is not what it expects.
         raise ArenaError("the reply was not the JSON expected") from None

@@ -17,6 +17,7 @@ from agent.wiring.parts import Parts
 from core.errors import LedgerError
 from core.forecast import Forecast
 from jobs.arena.answers import Step, chances
+from jobs.arena.pace import Pace
 from jobs.arena.platform import Platform, Window
 from jobs.arena.runner import Runner
 
@@ -25,6 +26,7 @@ if TYPE_CHECKING:
 
 _COLLECT_EVERY_S = 3600.0
 _OUTCOMES_SHOWN = 3
+_COLLECTED = "v1/arena-collected/"
 
 
 async def compete(settings: Settings, *, once: bool, dry_run: bool) -> bool:
@@ -38,6 +40,7 @@ async def compete(settings: Settings, *, once: bool, dry_run: bool) -> bool:
             allowed = await engines(parts, track, record=not dry_run)
             runner = Runner(
                 platform=platform,
+                pace=Pace(settings.arena_sends_a_minute),
                 crowd=allowed.crowd,
                 market=allowed.market,
                 full=allowed.full,
@@ -76,8 +79,17 @@ async def _work(runner: Runner, parts: Parts, *, once: bool) -> None:
 
 
 async def _collect_if_able(platform: Platform, parts: Parts) -> None:
+    """Once a day for every instance's forecasts, since a scheduled job's own disk is new."""
+    from ledger import sync
+
+    bucket, today = parts.bucket, _COLLECTED + datetime.now(UTC).date().isoformat()
     try:
-        await _collect(platform, parts)
+        if bucket and await asyncio.to_thread(bucket.read, today) is None:
+            await asyncio.to_thread(sync.pull, parts.ledger, bucket)
+            await _collect(platform, parts)
+            await asyncio.to_thread(bucket.create, today, b"")
+        else:
+            await _collect(platform, parts)
     except LedgerError as error:
         complain(f"outcomes were not noted: {error}")
 

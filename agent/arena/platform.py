@@ -86,6 +86,10 @@ class SdkPlatform:
         send = self._client.submit_forecast
         await self._call(lambda: send(self._agent, window.slug, chances, window.round, rationale))
 
+    async def report_failure(self, window: Window, problem: str) -> None:
+        report = self._client.report_attempt
+        await self._call_once(lambda: report(self._agent, problem, window.slug, window.round))
+
     async def answer(self, slug: str, event: Event) -> "Answer":
         from jobs.resolve import Answer  # It brings numpy, which first answers need not wait for.
 
@@ -130,6 +134,9 @@ class SdkPlatform:
     # The SDK obeys Retry-After but tries only four times, too few when workers share one limit.
     @stamina.retry(on=_is_rate_limit, attempts=40, timeout=180)
     async def _call(self, call: Callable[[], T]) -> T:
+        return await self._call_once(call)
+
+    async def _call_once(self, call: Callable[[], T]) -> T:
         guarded = translated_errors()(call)
         return await asyncio.get_running_loop().run_in_executor(self._threads, guarded)
 

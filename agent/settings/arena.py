@@ -22,5 +22,6 @@ class ArenaSettings(BaseSettings):
     arena_agent: _Name | None = None
     arena_track: _Track | None = None
     arena_weekly: bool = True
+    arena_sends_a_minute: Annotated[int, Field(ge=2, le=1_000_000)] = 120
     arena_poll_s: _Seconds = 30.0
     arena_deadline_s: _Seconds = 120.0

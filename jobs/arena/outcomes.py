@@ -25,11 +25,17 @@ async def collect(platform: Platform, ledger: Ledger, now: datetime) -> Report:
         except ArenaError as error:
             if error.status != 404:
                 failures[error.source] = error.reason
+            # A fault in one question alone would otherwise hide all later ones, time after time.
+            if error.status == 401 or (error.is_passing and not _is_its_own(error)):
                 break
     report = (
         await asyncio.to_thread(resolve_from, ledger, answers, now=now) if answers else Report()
     )
     return replace(report, failures=failures)
+
+
+def _is_its_own(error: ArenaError) -> bool:
+    return error.code == "invalid_response" or error.status == 500
 
 
 def _awaited(ledger: Ledger, now: datetime) -> list[Event]:

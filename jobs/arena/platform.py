@@ -72,5 +72,8 @@ class Platform(Protocol):
     async def submit(self, window: Window, chances: dict[str, float], rationale: str) -> None:
         """Replace the window's answer."""
 
+    async def report_failure(self, window: Window, problem: str) -> None:
+        """Add to the arena's private, unscored record of failures. Tried once."""
+
     async def answer(self, slug: str, event: Event) -> "Answer":
         """How a question has turned out so far."""

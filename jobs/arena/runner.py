@@ -7,13 +7,14 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
-from typing import NoReturn
+from typing import Any, NoReturn
 
 from core.errors import MoorlineError
 from core.forecast import Forecast
 from core.ports import Forecaster
 from jobs.arena import answers
 from jobs.arena.answers import Step
+from jobs.arena.pace import Pace
 from jobs.arena.platform import ArenaError, Key, Platform, Standing, Window
 
 WORKERS = 16
@@ -34,6 +35,7 @@ class _Progress:
     is_in_hand: bool = False
     is_over: bool = False
     has_failed: bool = False
+    is_reported: bool = False
     tries: Counter[Step] = field(default_factory=Counter)
 
     @property
@@ -46,6 +48,7 @@ class Runner:
     """`crowd` calls nothing, `market` asks the venues, and `full` runs the whole chain."""
 
     platform: Platform
+    pace: Pace
     crowd: Forecaster
     market: Forecaster
     full: Forecaster
@@ -60,6 +63,7 @@ class Runner:
     _open: dict[Key, _Progress] = field(default_factory=dict)
     _firsts: _Queue = field(default_factory=asyncio.PriorityQueue)
     _improvements: _Queue = field(default_factory=asyncio.PriorityQueue)
+    _failures: asyncio.Queue[tuple[Window, str]] = field(default_factory=asyncio.Queue)
 
     @property
     def unanswered(self) -> int:
@@ -75,6 +79,7 @@ class Runner:
                     group.create_task(self._work(queue))
                     for queue in (self._firsts, self._improvements) * WORKERS
                 ]
+                workers.append(group.create_task(self._report_failures()))
                 await self._poll(poll_s, once)
                 for worker in workers:
                     worker.cancel()
@@ -88,7 +93,7 @@ class Runner:
                 await _drained(self._firsts, seconds=poll_s)
             elif not once:
                 await asyncio.sleep(poll_s)
-            elif await _drained(self._firsts, self._improvements, seconds=poll_s):
+            elif await _drained(self._firsts, self._improvements, self._failures, seconds=poll_s):
                 return
 
     async def _take_in(self, *, retries: bool) -> bool:
@@ -120,7 +125,26 @@ class Runner:
                 is_missed = progress.has_failed or not progress.is_over
                 if is_missed and progress.lacks_an_answer:
                     self.missed += 1
-                    self.on_problem(f"{_name(progress.window)} shut with no answer")
+                    self._fail(progress, "shut with no answer")
+
+    def _fail(self, progress: _Progress, problem: str) -> None:
+        """The arena is told of a window's first failure, if that left it with no answer."""
+        self.on_problem(f"{_name(progress.window)}: {problem}")
+        if progress.lacks_an_answer and not (progress.is_reported or self.dry_run):
+            progress.is_reported = True
+            self._failures.put_nowait((progress.window, problem))
+
+    async def _report_failures(self) -> NoReturn:
+        while True:
+            window, problem = await self._failures.get()
+            await self.pace.other()
+            try:
+                await self.platform.report_failure(window, problem)
+            except ArenaError:  # The rest would fare no better, and must not hold up the exit.
+                for _ in range(self._failures.qsize()):
+                    self._failures.get_nowait()
+                    self._failures.task_done()
+            self._failures.task_done()
 
     def _due(self, progress: _Progress) -> Step | None:
         window, now = progress.window, datetime.now(UTC)
@@ -154,7 +178,6 @@ class Runner:
             queue.task_done()
 
     async def _attempt(self, progress: _Progress) -> bool:
-        name = _name(progress.window)
         try:
             return await self._advance(progress)
         except ArenaError as error:
@@ -163,9 +186,10 @@ class Runner:
             progress.is_over = not error.is_passing
             if error.code == "question_settled":  # It is dropped from everyone's score.
                 return True
-            self.on_problem(f"{name}: {error}")
-        except Exception:  # A fault of ours in one window must not cost the others.
-            logger.exception("%s failed unexpectedly", name)
+            self._fail(progress, str(error))
+        except Exception as error:  # A fault of ours in one window must not cost the others.
+            logger.exception("%s failed unexpectedly", _name(progress.window))
+            self._fail(progress, f"unexpected {type(error).__name__}")
         return False
 
     async def _advance(self, progress: _Progress) -> bool:
@@ -184,6 +208,8 @@ class Runner:
             return False
         rationale = answers.rationale(forecast, step)
         if not self.dry_run:
+            wait_for_turn = self.pace.first_answer if step is Step.FIRST else self.pace.other
+            await wait_for_turn(window.closes_at)
             await self.platform.submit(window, answers.chances(forecast), rationale)
         progress.standing = Standing(datetime.now(UTC), rationale)
         self.sent[step] += 1
@@ -215,7 +241,7 @@ class Runner:
         return await engine.forecast(event, seconds=seconds)
 
 
-async def _drained(*queues: _Queue, seconds: float) -> bool:
+async def _drained(*queues: asyncio.Queue[Any], seconds: float) -> bool:
     with suppress(TimeoutError):
         async with asyncio.timeout(seconds):
             for queue in queues:

@@ -61,7 +61,7 @@ class FakeArena(Loopback):
         self.agents = {"moorline": track} if track else {}
         self.throttle, self.retry_after = throttle, retry_after
         self.sent, self.refusals, self.resolutions = defaultdict(list), {}, {}
-        self.order, self.posts = [], 0
+        self.order, self.posts, self.attempts = [], 0, []
         self.is_limited = lambda: self.throttle and self.posts % self.throttle == 0
 
     def env(self, folder):
@@ -102,6 +102,9 @@ class FakeArena(Loopback):
                 return last[: int(request.query.get("limit", 100))]
             case "POST", "forecasts":
                 return self._accept(body)
+            case "POST", "forecasts", "attempts":
+                self.attempts.append(body)
+                return body
             case "GET", "events", slug:
                 return self._event(slug)
             case method, "agents", *rest:

@@ -4,12 +4,14 @@ import signal
 import time
 
 import pytest
+from aiohttp import web
 from pytest import approx
 
 from jobs.arena.answers import FIRST_MARK
 from ledger.store import Ledger
 from tests.support import kalshi as venue
 from tests.support.arena import KEY, FakeArena, error, later, weekly, window
+from tests.support.gcs import running_gcs
 from tests.support.panel import script
 from tests.support.vendors import FakeVendors
 
@@ -53,17 +55,18 @@ def avon(arena):
     return [forecast["probabilities"]["Avon"] for forecast in arena.sent["kxcup-27"]]
 
 
-def test_two_hundred_windows_survive_429s_and_a_kill_with_the_disk_lost(tmp_path):
+def test_two_hundred_windows_survive_429s_and_a_kill_with_the_disk_lost(command, tmp_path):
     windows = [window(f"kxq-{n}", closes_in=7200 - n) for n in range(200)]
-    (tmp_path / "next").mkdir()
+    (tmp_path / "lost").mkdir()
+    unpaced = {"MOORLINE_ARENA_SENDS_A_MINUTE": "100000"}
     with FakeArena(windows, throttle=5) as arena:
-        killed = arena.command(tmp_path, "run")
+        killed = arena.command(tmp_path / "lost", "run", env=unpaced)
         arena.wait_for(lambda: len(arena.sent) >= 60)
         killed.kill()
         finish(killed)
         assert all(int(slug[4:]) >= 150 for slug in arena.order[:20])  # Soonest first.
 
-        assert finish(arena.command(tmp_path / "next", "run", "--once"))[0] == 0
+        assert command(arena, "run", "--once", env=unpaced)[0] == 0
         assert len(arena.sent) == 200
         for sent in arena.sent.values():
             assert [f["rationale"].startswith(FIRST_MARK) for f in sent] == [True, False]
@@ -114,7 +117,7 @@ def test_llms_improve_an_unpriced_answer_and_search_only_if_the_track_allows(com
 
 def test_a_rate_limit_is_waited_out_for_longer_than_the_sdk_would(command):
     with FakeArena([window("rain")]) as arena:
-        arena.is_limited = lambda: arena.posts < 10
+        arena.is_limited = lambda: arena.posts < 6
         assert command(arena, "run", "--once")[0] == 0
     assert len(arena.sent["rain"]) == 2
 
@@ -127,6 +130,24 @@ def test_bad_windows_are_named_and_cost_no_other(command):
     assert (status, list(arena.sent)) == (1, ["good"])
     for words in ("refused (window 1): arena: forbidden", "twins cannot", "1 window unanswered"):
         assert words in err
+    (attempt,) = arena.attempts
+    assert (attempt["agent"], attempt["event"], attempt["window"]) == ("moorline", "refused", 1)
+    assert "forbidden" in attempt["error"]
+
+
+def test_a_reply_that_quotes_the_key_is_shown_without_it(command):
+    def echo(request):
+        return web.Response(status=400, text=request.headers["Authorization"])
+
+    with FakeArena(routes={"/windows/open": echo}) as arena:
+        assert "Bearer [key]" in command(arena, "run", "--once")[2]
+
+
+def test_an_arena_that_takes_no_failure_reports_holds_nothing_up(command):
+    windows = [window(f"q{n}") for n in range(5)]
+    with FakeArena(windows, routes={"/forecasts/attempts": None}) as arena:
+        arena.refusals = {row["event"]: (422, "invalid") for row in windows}
+        assert "5 windows unanswered" in command(arena, "run", "--once")[2]
 
 
 def test_a_standing_run_outlasts_an_outage_takes_new_windows_and_stops_on_sigterm(tmp_path):
@@ -180,3 +201,31 @@ def test_outcomes_reach_the_history_that_the_refit_reads(command, tmp_path):
     (resolved,) = ledger.resolved_questions()
     assert resolved.resolution.results == {"Avon": False, "Brent": True}
     assert len(ledger.history().known_at) == 2
+
+
+def test_one_unreadable_question_hides_no_other_outcome(command):
+    windows = [window(slug, event_close_at=later(-1)) for slug in "abc"]
+    with FakeArena(windows) as arena:
+        command(arena, "run", "--once")
+        arena.routes["/events/a"] = lambda _: error(403, "forbidden")
+        arena.routes["/events/b"] = {"slug": "b"}
+        arena.resolutions["c"] = {"Yes": "yes", "No": "no"}
+        assert command(arena, "resolve")[:2] == (1, "2 outcomes decided, 0 void.\n")
+
+
+def test_a_scheduled_job_with_a_new_disk_collects_earlier_outcomes_once_a_day(command, tmp_path):
+    def run(disk):
+        env = gcs.env | {"MOORLINE_HOME": str(tmp_path / disk)}
+        arena.requests.clear()
+        assert command(arena, "run", "--once", env=env)[0] == 0
+        return "/events/cup" in arena.paths
+
+    with running_gcs() as gcs, FakeArena([window("cup", event_close_at=later(-1))]) as arena:
+        bucket = gcs.bucket
+        run("first")
+        assert not run("second")
+        (today,) = bucket().names("v1/arena-collected/")
+        bucket().delete(today)  # As if a day had passed.
+        arena.resolutions["cup"] = {"Yes": "yes", "No": "no"}
+        assert run("third")
+        assert len(bucket().names("v1/outcomes/")) == 1
