@@ -40,7 +40,7 @@ class Decision(Struct, frozen=True, omit_defaults=True):
 class Forecast(Struct, frozen=True, omit_defaults=True):
     """One answered request, as the ledger keeps it.
 
-    `degraded` holds the evidence's failures, and the ledger's own if storing failed.
+    `degraded` holds the evidence's failures, any tier's, and the ledger's if storing failed.
     """
 
     id: str

@@ -75,7 +75,7 @@ def decide_case(case: Case, watched: Callable[[str, Tier], Tier] = lambda _, t: 
         probabilities=probabilities,
         uncalibrated=uncalibrated,
         sigmas=tuple(e.sigma for e in estimates if e),
-        market=_market_prices(case),
+        market=market_prices(case.event, case.evidence),
         shape=case.shape,
         path=path,
         rationale=rationale(case, probabilities, trace),
@@ -85,11 +85,11 @@ def decide_case(case: Case, watched: Callable[[str, Tier], Tier] = lambda _, t: 
     )
 
 
-def _market_prices(case: Case) -> tuple[float | None, ...]:
+def market_prices(event: Event, evidence: Evidence) -> tuple[float | None, ...]:
     """The prices to be scored against: the asker's own first. A settled market has none."""
-    listing = case.event.quoted or case.evidence.kalshi or case.evidence.polymarket
+    listing = event.quoted or evidence.kalshi or evidence.polymarket
     if listing is None:
-        return (None,) * len(case.event.outcomes)
+        return (None,) * len(event.outcomes)
     return tuple(
         quote.price if quote and result is None else None
         for quote, result in zip(listing.quotes(), listing.results(), strict=True)

@@ -11,17 +11,17 @@ from functools import cached_property
 from msgspec.structs import replace
 
 from core.event import Event
-from core.evidence import Failure
+from core.evidence import Evidence, Failure
 from core.forecast import Forecast
 from core.parameters import Parameters
 from core.ports import Recorder, Tables
 from core.table import NO_TABLE
 from core.version import __version__
 from tiers.case import Case, open_case
-from tiers.chain import decide_case
+from tiers.fallback import decide_despite_faults, fault, last_resort
 from tiers.fetching.markets import Markets
 from tiers.fetching.stage import Stage, attempt
-from tiers.tracing import Tracer, forecast_span, traced
+from tiers.tracing import Tracer, forecast_span
 
 # Shares of the deadline by which stages should have ended, must have, and storing must have.
 _FETCHED_BY, _CUT_OFF_AT, _STORED_BY = 0.8, 0.85, 0.95
@@ -46,19 +46,32 @@ class Engine:
         clock = asyncio.get_running_loop().time
         started, now = clock(), datetime.now(UTC)
         seconds = self.deadline_s if seconds is None else seconds
-        case = await self._gathered(event, now, started, seconds)
+        faults: list[Failure] = []
+        evidence, table = Evidence(asked_at=now), NO_TABLE
+        try:
+            by = started + _FETCHED_BY * seconds
+            evidence = await self.markets.gather(event, now, self.parameters, by=by)
+            if self.tables:
+                table = self.tables.in_force(event.as_of if event.is_past(now) else None)
+            case = open_case(event, evidence, self.parameters, table)
+        except Exception as error:  # A fault of ours must not cost the answer.
+            faults.append(fault("chain", error))
+            decision = last_resort(event, evidence)
+        else:
+            case = await self._gathered(case, by=by, cut_off=started + _CUT_OFF_AT * seconds)
+            evidence, decision = case.evidence, decide_despite_faults(case, faults)
         forecast = Forecast(
             id=_new_id(),
             made_at=now,
             event=event,
-            evidence=case.evidence,
-            decision=decide_case(case, traced),
+            evidence=evidence,
+            decision=decision,
             parameters_version=self._parameters_version,
             code_version=__version__,
-            table_version=case.table.version,
+            table_version=table.version,
             seconds=clock() - started,
-            degraded=case.evidence.failures,
-            cost_usd=case.evidence.cost_usd,
+            degraded=(*evidence.failures, *faults),
+            cost_usd=evidence.cost_usd,
         )
         return await self._stored(forecast, by=started + _STORED_BY * seconds)
 
@@ -66,12 +79,7 @@ class Engine:
     def _parameters_version(self) -> str:
         return self.parameters.version
 
-    async def _gathered(self, event: Event, now: datetime, started: float, seconds: float) -> Case:
-        by, cut_off = started + _FETCHED_BY * seconds, started + _CUT_OFF_AT * seconds
-        evidence = await self.markets.gather(event, now, self.parameters, by=by)
-        as_of = event.as_of if event.is_past(now) else None
-        table = self.tables.in_force(as_of) if self.tables else NO_TABLE
-        case = open_case(event, evidence, self.parameters, table)
+    async def _gathered(self, case: Case, *, by: float, cut_off: float) -> Case:
         for stage in self.stages:
             failures = list(case.evidence.failures)
             # A stage cuts its own waits short, and so keeps what it has already gathered.
