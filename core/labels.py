@@ -4,7 +4,7 @@ import re
 import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterator, Sequence
-from functools import lru_cache
+from functools import cache, lru_cache
 
 from anyascii import anyascii
 
@@ -26,6 +26,8 @@ _QUALIFIER = re.compile(
 )
 _MOST_CANDIDATES = 50
 _LONGEST_PHRASE = 1000
+# A longer label is a sentence, which matches only as it is spelt.
+_LONGEST_NAME = 120
 
 
 @lru_cache(maxsize=4096)
@@ -48,10 +50,16 @@ def fold(text: str) -> str:
 
 def words(text: str) -> Words:
     """The folded words, signed numbers and comparison signs of a phrase. A page has none."""
-    if len(text) > _LONGEST_PHRASE:
+    # Folding can make one character eighteen.
+    if len(text) > _LONGEST_PHRASE or len(text := fold(text)) > _LONGEST_PHRASE:
         return ()
-    found = _WORD.findall(_NOISE.sub("", fold(text)))
+    found = _WORD.findall(_NOISE.sub("", text))
     return tuple(_SYNONYMS.get(word, word) for word in found if word not in _FILLER)
+
+
+def _name_words(label: str) -> Words:
+    is_name = len(label) <= _LONGEST_NAME and len(label := fold(label)) <= _LONGEST_NAME
+    return words(label) if is_name else ()
 
 
 def yes_index(labels: Sequence[str]) -> int | None:
@@ -72,10 +80,15 @@ def match_labels(wanted: Sequence[str], offered: Sequence[str]) -> tuple[int | N
     """
     matches: list[int | None] = [None] * len(wanted)
     left, right = dict(enumerate(wanted)), dict(enumerate(offered))
-    for spelling in (str, fold, words, None):
+    split = cache(_name_words)
+    for spelling in (str, fold, split, None):
         if not (left and right):
             break
-        pairs = pair_equal(left, right, spelling) if spelling else _pair_shortened(left, right)
+        if spelling:
+            pairs = pair_equal(left, right, spelling)
+        else:
+            ours, theirs = ({i: split(text) for i, text in side.items()} for side in (left, right))
+            pairs = _pair_shortened(ours, theirs)
         for i, j in pairs:
             matches[i] = j
             del left[i], right[j]
@@ -104,9 +117,7 @@ def _sole_owners(
     return owners
 
 
-def _pair_shortened(left: dict[int, str], right: dict[int, str]) -> list[tuple[int, int]]:
-    ours = {i: words(label) for i, label in left.items()}
-    theirs = {j: words(label) for j, label in right.items()}
+def _pair_shortened(ours: dict[int, Words], theirs: dict[int, Words]) -> list[tuple[int, int]]:
     links = set(_shortenings(ours, theirs)) | {(i, j) for j, i in _shortenings(theirs, ours)}
     our_links, their_links = Counter(i for i, _ in links), Counter(j for _, j in links)
     return [

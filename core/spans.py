@@ -78,6 +78,8 @@ def read_span(label: str) -> Reading | None:
 @lru_cache(maxsize=8192)
 def _read(label: str) -> Reading | None:
     text = fold(label)
+    if len(text) > _LONGEST_LABEL:  # Folding can make one character eighteen.
+        return None
     reading = _read_date(text) or _read_number(text)
     # "Not above 5" runs the other way, and rarely means just that.
     return None if reading is None or _NEGATION.search(reading.subject) else reading

@@ -31,7 +31,7 @@ def read_literal(column: str, cell: str) -> object:
             with warnings.catch_warnings(action="ignore"):  # About stray backslashes.
                 tree = ast.parse(cell, mode="eval")
             return ast.literal_eval(_PlainData().visit(tree))
-    except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError) as error:
+    except Exception as error:  # Python's parser and evaluator fail in half a dozen ways.
         raise InvalidInput(
             column, 'is not a whole list or mapping, such as ["A", "B"] or {"A": 1}'
         ) from error

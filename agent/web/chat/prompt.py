@@ -73,7 +73,7 @@ def _labels(task: str) -> list[str]:
         bullet = line.lstrip().removesuffix("\r")
         if not bullet.startswith("- "):
             raise InvalidInput(
-                "messages", f"have a line among the outcomes with no dash: {bullet:.80}"
+                "messages", f"have a line among the outcomes with no dash: {bullet[:80]!r}"
             )
         labels.append(bullet[2:] if bullet[2:] in keys else bullet[2:].strip())
     if not labels:
