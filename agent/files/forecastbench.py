@@ -151,7 +151,10 @@ def _request(question: _Question, due: date, day: date | None) -> dict[str, Any]
     }
     if day is None:
         return shared | _of_market(question) | {"event_id": name}
-    return shared | _of_series(question, due, day) | {"event_id": f"{name}/{due}/{day}"}
+    # The dates of one series rise and fall together, so they are the markets of one event.
+    event, market = f"{name}/{due}", f"{name}/{due}/{day}"
+    names = {"event_id": market, "event_ticker": event, "market_ticker": market}
+    return shared | _of_series(question, due, day) | names
 
 
 def _of_market(question: _Question) -> dict[str, Any]:

@@ -169,3 +169,11 @@ def test_the_published_set_is_read_whole(shared):
     }
     resolved = sum(row["resolved"] for row in resolutions["resolutions"])
     assert sum(row.resolution is not None for row in rows) == resolved
+
+
+def test_the_dates_of_one_series_count_as_one_event(moorline):
+    days = ("2025-03-09", "2025-04-01", "2025-06-01")
+    asked = [series(*days), series(*days, place="Borovia")]
+    answers = [resolution(one, day, n % 2) for one in asked for n, day in enumerate(days)]
+    files = saved("questions", *asked), saved("resolutions", *answers)
+    assert json.loads(moorline("backtest", *files, "--json").out)["overall"]["ours"]["events"] == 2
