@@ -21,7 +21,6 @@ from tests.support.arena import FakeArena, chat_prompt, window
 
 WINDOWS = 200
 LATENCY_S = 0.05
-UNPACED = {"MOORLINE_ARENA_SENDS_A_MINUTE": "1000000"}
 
 
 def run(*, throttle: int, kill_at: int | None) -> None:
@@ -34,19 +33,17 @@ def run(*, throttle: int, kill_at: int | None) -> None:
     ):
         started = perf_counter()
         if kill_at:
-            killed = server.command(first, "run", env=UNPACED)
+            killed = server.command(first, "run")
             server.wait_for(lambda: len(server.sent) >= kill_at)
             killed.kill()
             killed.communicate()
-        process = server.command(second, "run", "--once", env=UNPACED)
+        process = server.command(second, "run", "--once")
         server.wait_for(lambda: len(server.sent) == WINDOWS)
         answered = perf_counter() - started
+        process.kill()
         process.communicate()
-        improved = sum(len(sent) >= 2 for sent in server.sent.values())
-        print(
-            f"{server.posts - len(server.order)} refusals, kill at {kill_at}: all answered in "
-            f"{answered:.1f} s, {improved} improved in {perf_counter() - started:.1f} s"
-        )
+        refusals = server.posts - len(server.order)
+        print(f"{refusals} refusals, kill at {kill_at}: all answered in {answered:.1f} s")
 
 
 def paced() -> None:

@@ -137,7 +137,7 @@ class Runner:
     async def _report_failures(self) -> NoReturn:
         while True:
             window, problem = await self._failures.get()
-            await self.pace.other()
+            await self.pace.turn()
             try:
                 await self.platform.report_failure(window, problem)
             except ArenaError:  # The rest would fare no better, and must not hold up the exit.
@@ -208,8 +208,8 @@ class Runner:
             return False
         rationale = answers.rationale(forecast, step)
         if not self.dry_run:
-            wait_for_turn = self.pace.first_answer if step is Step.FIRST else self.pace.other
-            await wait_for_turn(window.closes_at)
+            if step is not Step.FIRST:
+                await self.pace.turn(window.closes_at)
             await self.platform.submit(window, answers.chances(forecast), rationale)
         progress.standing = Standing(datetime.now(UTC), rationale)
         self.sent[step] += 1

@@ -60,7 +60,7 @@ def test_two_hundred_windows_survive_429s_and_a_kill_with_the_disk_lost(command,
     (tmp_path / "lost").mkdir()
     unpaced = {"MOORLINE_ARENA_SENDS_A_MINUTE": "100000"}
     with FakeArena(windows, throttle=5) as arena:
-        killed = arena.command(tmp_path / "lost", "run", env=unpaced)
+        killed = arena.command(tmp_path / "lost", "run")
         arena.wait_for(lambda: len(arena.sent) >= 60)
         killed.kill()
         finish(killed)
