@@ -6,6 +6,7 @@ from typing import Annotated, Any
 
 from platformdirs import user_data_path
 from pydantic import (
+    AliasChoices,
     Field,
     HttpUrl,
     SecretStr,
@@ -21,6 +22,7 @@ from agent.settings.arena import ArenaSettings
 from agent.settings.export import ExportSettings
 from agent.settings.keys import SourceKeys
 from agent.settings.llm import VENDORS, LlmSettings
+from agent.settings.names import PREFIX, check_names
 from agent.settings.parameter_file import load_parameters
 from agent.settings.storage import StorageSettings
 from agent.settings.trading import TradingSettings
@@ -36,7 +38,6 @@ WEB_SOURCES = (
 )
 SOURCES = (*WEB_SOURCES, *VENDORS, "trading")
 
-_PREFIX = "MOORLINE_"
 _Positive = Annotated[float, Field(gt=0, allow_inf_nan=False)]
 _source_fields: dict[str, Any] = {
     f"{source}_{name}": (kind | None, None)
@@ -59,7 +60,7 @@ class Settings(
     """Each field is the variable `MOORLINE_<FIELD>`. An empty variable counts as unset."""
 
     model_config = SettingsConfigDict(
-        env_prefix=_PREFIX,
+        env_prefix=PREFIX,
         env_file=".env",
         env_file_encoding="utf-8-sig",
         env_ignore_empty=True,
@@ -83,7 +84,7 @@ class Settings(
             return named.get(self.parameters) or load_parameters(Path(self.parameters))
         except (OSError, ValueError) as error:
             problem = f"must be default, published or a file from `moorline fit`: {error}"
-            raise InvalidInput(f"{_PREFIX}PARAMETERS", problem) from None
+            raise InvalidInput(f"{PREFIX}PARAMETERS", problem) from None
 
     def uses(self, source: str) -> bool:
         """Whether `source` may be called."""
@@ -120,7 +121,7 @@ class Settings(
         if not all("!" <= character <= "~" for character in text):
             raise ValueError("must be printable ASCII with no spaces, to fit in a header")
         if SecretStr(text) == info.data.get("token"):
-            raise ValueError(f"travels in URLs, so it must differ from {_PREFIX}TOKEN")
+            raise ValueError(f"travels in URLs, so it must differ from {PREFIX}TOKEN")
         return SecretStr(text)
 
     @field_validator("sources", "dns", mode="before")
@@ -147,11 +148,12 @@ class Settings(
 def load_settings(**overrides: Any) -> Settings:
     """Read the settings. `overrides` beat the environment, which beats `.env`."""
     try:
+        check_names(_variables(), Path(".env"))
         settings = Settings(**overrides)
     except ValidationError as error:
         first = error.errors(include_input=False)[0]
         name = str(first["loc"][0])  # In capitals if it is a vendor's own variable.
-        variable = name if name.isupper() else f"{_PREFIX}{name}".upper()
+        variable = name if name.isupper() else f"{PREFIX}{name}".upper()
         raise InvalidInput(variable, first["msg"].removeprefix("Value error, ")) from None
     except UnicodeDecodeError:
         raise InvalidInput(".env", "is not UTF-8 text; save it as UTF-8") from None
@@ -159,3 +161,11 @@ def load_settings(**overrides: Any) -> Settings:
         raise InvalidInput(".env", f"cannot be read: {error.strerror}") from None
     settings.parameter_set()  # A bad file should stop the command, not each worker later.
     return settings
+
+
+def _variables() -> set[str]:
+    names: set[str] = set()
+    for name, field in Settings.model_fields.items():
+        alias = field.validation_alias or f"{PREFIX}{name}".upper()
+        names.update(map(str, alias.choices if isinstance(alias, AliasChoices) else [alias]))
+    return names

@@ -62,3 +62,34 @@ def test_a_dotenv_in_another_encoding_is_refused_not_ignored():
     Path(".env").write_text("MOORLINE_TOKEN=hunter2", encoding="utf-16")
     with pytest.raises(InvalidInput, match="UTF-8"):
         load_settings()
+
+
+@pytest.mark.parametrize(
+    ("line", "said"),
+    [
+        ("MOORLINE_LLM_BUDGET=hunter2", "did you mean MOORLINE_LLM_BUDGET_USD"),
+        ("moorline_source=hunter2", "did you mean MOORLINE_SOURCES"),
+        ("MOORLINE_OPENAI_API_KEY=hunter2", "did you mean OPENAI_API_KEY"),
+        ("MOORLINE_TOKEN: hunter2", ".env:3: must be written as NAME=value"),
+        ("set MOORLINE_TOKEN=hunter2", ".env:3"),
+        ("$env:MOORLINE_TOKEN=hunter2", ".env:3"),
+        ("\u200bMOORLINE_TOKEN=hunter2", ".env:3"),
+        ('OPENAI_API_KEY="hunter2', ".env:3"),
+        ("MOORLINE_TOKEN=hunter2".encode("utf-16-le").decode(), "save it as UTF-8"),
+    ],
+)
+def test_a_mistyped_setting_is_refused_without_its_value(line, said):
+    Path(".env").write_text(f"# MOORLINE_OLD=1\n\n{line}\n", encoding="utf-8")
+    with pytest.raises(InvalidInput, match=said) as refusal:
+        load_settings()
+    assert "hunter2" not in str(refusal.value)
+
+
+def test_only_our_own_names_are_checked(monkeypatch):
+    Path(".env").write_text("another program's line\n")
+    monkeypatch.setenv("MOORLINE_SERVICE_HOST", "10.0.0.1")
+    monkeypatch.setenv("MOORLINE_PORT", "tcp://10.0.0.1:80")
+    load_settings()
+    monkeypatch.setenv("MOORLINE_TOKN", "x")
+    with pytest.raises(InvalidInput, match="MOORLINE_TOKN: is no setting"):
+        load_settings()
