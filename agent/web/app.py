@@ -11,7 +11,7 @@ from starlette.exceptions import HTTPException
 from agent.dashboard import routes as dashboard
 from agent.dashboard.desk import Desk
 from agent.settings import Settings
-from agent.web import chat, forecasts, schemas, status
+from agent.web import chat, docs, forecasts, schemas, status
 from agent.web.auth import Guard
 from agent.web.observer import Observer
 from agent.web.responses import Refused, refuse
@@ -19,7 +19,7 @@ from agent.wiring import build_engine, open_parts
 from core.errors import InvalidInput
 from core.version import __version__
 
-_ROUTERS = (forecasts.router, chat.router, status.router, dashboard.router)
+_ROUTERS = (forecasts.router, chat.router, status.router, docs.router, dashboard.router)
 
 
 class _App(FastAPI):
@@ -43,13 +43,14 @@ def create_app(settings: Settings) -> FastAPI:
         summary="Calibrated probabilities that start from market prices.",
         version=__version__,
         lifespan=lifespan,
+        docs_url=None,
         redoc_url=None,
         redirect_slashes=False,  # A redirect would repeat ?token= in its Location header.
         # FastAPI's own spans and logs hold the URL, and with it the token.
         telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
         exception_handlers={InvalidInput: _invalid_input, HTTPException: _no_such_route},
     )
-    routes = {"/docs", "/openapi.json"}
+    routes = {"/openapi.json"}
     for router in _ROUTERS:
         app.include_router(router)
         routes.update(getattr(route, "path", "") for route in router.routes)

@@ -16,7 +16,7 @@ from agent.web.session import COOKIE, Sessions
 
 SIGN_IN = "/dashboard/sign-in"
 # All that a session's cookie opens.
-PAGES = re.compile(r"/dashboard(/[a-z-]*)?|/docs|/openapi\.json")
+PAGES = re.compile(r"/dashboard(/[a-z-]*)?|/docs(/[a-z-]+\.(js|css))?|/openapi\.json")
 
 _OPEN_PATHS = frozenset({"/health"})
 _CHAT_PATHS = ("/chat/completions", "/v1/chat/completions", "/models", "/v1/models")

@@ -6,12 +6,17 @@ from typing import Annotated, Any, Literal
 from msgspec import Meta, Struct, json
 
 from agent.reply import Reply
-from agent.request import MAX_OUTCOMES, MAX_TITLE_CHARS
+from agent.request import MAX_NAME_CHARS, MAX_OUTCOMES, MAX_PROSE_CHARS, MAX_TITLE_CHARS
 from agent.web.responses import Refusal
 from core.event import Article
 
 _REF = "#/components/schemas/{name}"
-_Labels = Annotated[list[str], Meta(max_length=MAX_OUTCOMES)] | None
+_NOT_BLANK = r"\S"
+_Name = Annotated[str, Meta(max_length=MAX_NAME_CHARS)]
+_Prose = Annotated[str, Meta(max_length=MAX_PROSE_CHARS)]
+_Label = Annotated[str, Meta(pattern=_NOT_BLANK, max_length=MAX_NAME_CHARS)]
+_DISTINCT = Meta(max_length=MAX_OUTCOMES, extra_json_schema={"uniqueItems": True})
+_Labels = Annotated[list[_Label], _DISTINCT] | None
 
 
 class Prices(Struct):
@@ -31,21 +36,21 @@ class Prices(Struct):
 class Question(Struct):
     """An event to forecast. Only `title` is required, and unknown fields are ignored."""
 
-    title: Annotated[str, Meta(min_length=1, max_length=MAX_TITLE_CHARS)]
+    title: Annotated[str, Meta(pattern=_NOT_BLANK, max_length=MAX_TITLE_CHARS)]
     outcomes: Annotated[_Labels, Meta(description="Distinct labels; Yes and No if absent.")] = None
     markets: Annotated[_Labels, Meta(description="Another name for `outcomes`.")] = None
     market_stats: dict[str, Prices | float | None] | None = None
-    event_id: str | None = None
-    event_ticker: str | None = None
-    market_ticker: str | None = None
-    subtitle: str | None = None
-    description: str | None = None
-    category: str | None = None
-    rules: str | None = None
+    event_id: _Name | None = None
+    event_ticker: _Name | None = None
+    market_ticker: _Name | None = None
+    subtitle: Annotated[str, Meta(max_length=MAX_TITLE_CHARS)] | None = None
+    description: _Prose | None = None
+    category: _Name | None = None
+    rules: _Prose | None = None
     close_time: datetime | None = None
     as_of: Annotated[datetime | None, Meta(description="Use nothing known later.")] = None
     mutually_exclusive: bool | None = None
-    venue: str | None = None
+    venue: _Name | None = None
     underlying_price: float | None = None
     sources: list[Article] | None = None
 
@@ -92,20 +97,32 @@ def _content(description: str, schema: object, **extra: object) -> dict[str, obj
     return {"description": description, "content": media}
 
 
-def _forecasting(body: dict[str, object], answer: dict[str, object]) -> dict[str, Any]:
-    refusals = {
-        "400": "The body is not JSON.",
+def _refusals(reasons: dict[str, str], schema: object = None) -> dict[str, object]:
+    return {status: _content(reason, schema or _ref(Refusal)) for status, reason in reasons.items()}
+
+
+_EITHER_TOKEN = {"security": [{"token": []}, {"predict_token": []}]}
+_TURNED_AWAY = _refusals(
+    {
         "401": "The token is missing or wrong.",
         "403": "No token is set, and the request came through another site.",
-        "408": "The body did not arrive within the deadline.",
-        "413": "The body is too large.",
-        "422": "The field that the error names cannot be used.",
     }
-    return {
-        "security": [{"token": []}, {"predict_token": []}],
+)
+_BAD_BODY = {"408": "The body did not arrive within the deadline.", "413": "The body is too large."}
+_BAD_EVENT = _BAD_BODY | {
+    "400": "The body is not JSON.",
+    "422": "The field that the error names cannot be used.",
+}
+
+
+def _forecasting(
+    body: dict[str, object],
+    answer: dict[str, object],
+    refusals: dict[str, object] | None = None,
+) -> dict[str, Any]:
+    return _EITHER_TOKEN | {
         "requestBody": body | {"required": True},
-        "responses": {"200": answer}
-        | {status: _content(text, _ref(Refusal)) for status, text in refusals.items()},
+        "responses": {"200": answer} | _TURNED_AWAY | (refusals or _refusals(_BAD_EVENT)),
     }
 
 
@@ -127,6 +144,24 @@ BATCH = _forecasting(
         {"type": "array", "items": {"oneOf": [_ref(Reply), _ref(Refusal)]}},
     ),
 )
+CHAT = _forecasting(
+    _content(
+        "A chat request in OpenAI's format.",
+        {
+            "type": "object",
+            "required": ["messages"],
+            "properties": {"messages": {"type": "array", "minItems": 1}},
+        },
+        example={"model": "moorline", "messages": [{"role": "user", "content": "Will it rain?"}]},
+    ),
+    {
+        "description": "A completion in OpenAI's format, as events if `stream` is true.",
+        "content": {"application/json": {}, "text/event-stream": {}},
+    },
+    _refusals(_BAD_BODY | {"400": "No question can be read."}, {"type": "object"}),
+)
+MODELS = _EITHER_TOKEN | {"responses": _TURNED_AWAY}
+METRICS = {"responses": _TURNED_AWAY}
 
 
 def shared_parts() -> dict[str, Any]:

@@ -19,7 +19,7 @@ async def health() -> Response:
     return json_response(schemas.Health("ok", __version__))
 
 
-@router.get("/metrics", response_class=PlainTextResponse)
+@router.get("/metrics", response_class=PlainTextResponse, openapi_extra=schemas.METRICS)
 def metrics() -> Response:
     """Requests, latency, paths and failed sources, summed over workers, for Prometheus."""
     return Response(exposition(), media_type=CONTENT_TYPE_LATEST)

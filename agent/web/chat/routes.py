@@ -2,24 +2,17 @@
 
 from fastapi import APIRouter, Request, Response
 
+from agent.web import schemas
 from agent.web.body import read_body
 from agent.web.chat import protocol
 from agent.web.forecasts import answer, seconds_left
 from agent.web.responses import Refused, json_response
 from core.errors import InvalidInput
 
-_EXAMPLE = {"model": protocol.MODEL, "messages": [{"role": "user", "content": "Will it rain?"}]}
-_DESCRIBED = {
-    "requestBody": {
-        "required": True,
-        "content": {"application/json": {"schema": {"type": "object"}, "example": _EXAMPLE}},
-    }
-}
-
 router = APIRouter(tags=["chat"])
 
 
-@router.post("/chat/completions", openapi_extra=_DESCRIBED)
+@router.post("/chat/completions", openapi_extra=schemas.CHAT)
 @router.post("/v1/chat/completions", include_in_schema=False)
 async def chat_completions(request: Request) -> Response:
     """Forecast from Prophet Arena's prompt, an event as JSON or a plain question."""
@@ -40,7 +33,7 @@ async def chat_completions(request: Request) -> Response:
     return json_response(protocol.completion(chat, forecast))
 
 
-@router.get("/models")
+@router.get("/models", openapi_extra=schemas.MODELS)
 @router.get("/v1/models", include_in_schema=False)
 async def models() -> Response:
     """The one model. A completion may name any other and gets the same answer."""
