@@ -31,6 +31,7 @@ def refit(
     from agent.cli.refit_view import refit_view
     from agent.wiring import open_parts
     from jobs import refit as job
+    from ledger.reviews import Review, keep_review
 
     if force and rollback:
         raise InvalidInput("--force", "cannot be used with --rollback")
@@ -47,6 +48,8 @@ def refit(
             for damage in store.damaged.values():
                 complain(damage)
             open_console().print(refit_view(result, dry_run=dry_run))
+            if result.verdicts and not (dry_run or result.after or result.superseded):
+                keep_review(parts.shelf, Review(now, result.verdicts))
             if settings.snowflake_account and not (dry_run or rollback):
                 merge_into_snowflake(parts)  # Last, so that its failure costs no table.
         return is_up_to_date

@@ -12,7 +12,7 @@ from agent.wiring.parts import Parts
 from agent.wiring.vendors import daily_budget
 from core.errors import LedgerError
 from core.table import Table
-from ledger.folder import Folder
+from ledger.reviews import Review, last_review
 from ledger.tables import TableStore
 
 if TYPE_CHECKING:
@@ -64,11 +64,12 @@ class Desk:
         self._thread = ThreadPoolExecutor(1, thread_name_prefix="dashboard")
         parts.stack.callback(self._thread.shutdown, wait=False, cancel_futures=True)
         # Not the server's own store, which belongs to the thread that watches it.
-        self._store = TableStore(parts.bucket or Folder(self.settings.home))
+        self._store = TableStore(parts.shelf)
         self._budget = cache(lambda: daily_budget(parts))
         fresh_s = FRESH_S if parts.bucket else 0.0
         self.others = Reading("other instances' forecasts", self._pull, None, fresh_s=fresh_s)
         self.tables = Reading[_Tables]("the tables", self._tables, ([], []), fresh_s=fresh_s)
+        self.review = Reading[Review | None]("the last refit", self._review, None, fresh_s=fresh_s)
         self.spending = Reading[dict[date, float]](
             "the spending", self._spending, {}, fresh_s=fresh_s
         )
@@ -90,6 +91,9 @@ class Desk:
 
     async def _tables(self) -> _Tables:
         return await asyncio.to_thread(self._store.all), list(self._store.damaged.values())
+
+    async def _review(self) -> Review | None:
+        return await asyncio.to_thread(last_review, self._parts.shelf)
 
     async def _spending(self) -> dict[date, float]:
         return await self._budget().by_day()

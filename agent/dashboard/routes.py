@@ -61,9 +61,11 @@ async def health(request: Request) -> Response:
 
 @router.get(f"{HOME}/tables")
 async def tables(request: Request) -> Response:
-    (sound, damaged), warning = await _desk(request).tables.get()
-    version = request.query_params.get("version", "")
-    return await _page(request, lambda views: views.tables(sound, version, [warning, *damaged]))
+    desk, version = _desk(request), request.query_params.get("version", "")
+    readings = await asyncio.gather(desk.tables.get(), desk.review.get())
+    ((sound, damaged), warning), (review, unread) = readings
+    warnings = [warning, unread, *damaged]
+    return await _page(request, lambda views: views.tables(sound, review, version, warnings))
 
 
 @router.get(f"{HOME}/trading")

@@ -18,6 +18,7 @@ from jobs.trade.reports import read_reports
 from ledger.digest import outcome_keys
 from ledger.follower import Follower
 from ledger.outcomes import Result
+from ledger.reviews import Review
 from ledger.sheet import Mask
 from ledger.store import Ledger
 
@@ -89,12 +90,18 @@ class Views:
             and charts.daily_chart({"main": by_start}, starts, dollars, least=0.04, guide=budget),
         )
 
-    def tables(self, tables: Sequence[Table], version: str, warnings: Sequence[str]) -> str:
+    def tables(
+        self, tables: Sequence[Table], review: Review | None, version: str, warnings: Sequence[str]
+    ) -> str:
         newest_first = tables[::-1]
         latest = newest_first[0] if tables else None
         shown = next((table for table in tables if table.version == version), latest)
         listed = newest_first[:_TABLES_LISTED]
-        return self._page("tables", warnings, tables=listed, published=len(tables), shown=shown)
+        if review and latest and latest.published_at and latest.published_at > review.at:
+            review = None
+        return self._page(
+            "tables", warnings, tables=listed, published=len(tables), shown=shown, review=review
+        )
 
     def trading(self, slug: str) -> str:
         """The run named, or else the one that traded last."""

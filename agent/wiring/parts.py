@@ -38,6 +38,10 @@ class Parts:
     def bucket(self) -> Bucket | None:
         return Bucket(self.settings.bucket) if self.settings.bucket else None
 
+    @property
+    def shelf(self) -> Bucket | Folder:
+        return self.bucket or Folder(self.settings.home)
+
     @cached_property
     def table_store(self) -> TableStore:
-        return TableStore(self.bucket or Folder(self.settings.home))
+        return TableStore(self.shelf)

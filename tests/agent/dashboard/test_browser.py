@@ -142,3 +142,27 @@ def test_a_backtests_report_is_one_file_with_the_same_figures(page, tmp_path):
     page.click("a.title")
     assert "Tier by tier" in shown(page)
     assert len(requests) == 1
+
+
+def test_the_api_page_works_behind_the_token_with_no_outside_script(page, tmp_path):
+    with running_server(tmp_path, {"MOORLINE_TOKEN": TOKEN}) as server:
+        fetched = []
+        page.on("request", lambda request: fetched.append(request.url))
+        page.goto(f"{server.url}/docs")
+        page.fill("[name=token]", TOKEN)
+        page.click("text='Sign in'")
+        page.click("[data-path='/predict']")
+        page.wait_for_selector("text=harbour regatta")
+        assert all(url.startswith(server.url) for url in fetched)
+
+
+def test_a_refit_that_publishes_nothing_still_shows_its_verdicts(page, tmp_path):
+    rows = map(json.loads, (ROOT / "examples" / "resolved.jsonl").read_text().splitlines())
+    dated = "\n".join(json.dumps(row | {"as_of": "2026-01-01"}) for row in rows)
+    (tmp_path / "dated.jsonl").write_text(dated)
+    for command in ("predict dated.jsonl", "resolve --from dated.jsonl", "refit"):
+        moorline = [sys.executable, "-m", "agent", *command.split()]
+        subprocess.run(moorline, env=environment(tmp_path), check=True, capture_output=True)
+    with running_server(tmp_path) as server:
+        page.goto(f"{server.url}/dashboard/tables")
+        assert all(part in shown(page) for part in ("Last refit", "held-out events", "No table"))
