@@ -6,6 +6,7 @@ from datetime import UTC, datetime
 
 from multidict import MultiDict
 
+from core.errors import SourceError
 from core.event import Event
 from core.market import Listing, Market
 from core.matching.searching import search_words
@@ -39,7 +40,9 @@ class Polymarket:
             {"q": query, "events_status": "active", "limit_per_type": EVENTS_A_SEARCH},
             into=SearchReply,
         )
-        if reply is None or not reply.events:
+        if reply is None:  # No match is a 200, so the endpoint has moved or the URL is wrong.
+            raise SourceError("polymarket", "HTTP 404")
+        if not reply.events:
             return None
         today = (event.as_of or datetime.now(UTC)).date()
         size = len(event.outcomes) + sum(len(hit.markets or ()) for hit in reply.events)
@@ -62,6 +65,8 @@ class Polymarket:
         params = MultiDict(("condition_ids", market_id) for market_id in ids)
         params.update(closed=closed, limit=str(len(ids)))
         page = await self._gamma.get("/markets", params, into=list[WireMarket], ttl=0)
+        if page is None:
+            raise SourceError("polymarket", "HTTP 404")
         # A filter that Gamma does not understand brings back unrelated markets, with a 200.
-        markets = (wire.market() for wire in page or () if wire.condition_id in ids)
+        markets = (wire.market() for wire in page if wire.condition_id in ids)
         return {market.id: market for market in markets}

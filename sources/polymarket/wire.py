@@ -11,6 +11,7 @@ from core.market import Market, Quote, Span
 from core.matching import Question, read
 from core.spans import read_span
 
+_DECIDED = ("resolved", "settled")
 _UNDECIDED = ("requested", "proposed", "disputed")
 
 # Gamma sends its arrays as strings of JSON, and sometimes as arrays.
@@ -111,7 +112,8 @@ class WireMarket(Struct, frozen=True, rename="camel", gc=False):
         except ValueError:
             return None
         if {first, second} != {0, 1}:
-            return "void"
+            # Until the oracle has spoken, fractions are only the last prices.
+            return "void" if self.uma_resolution_status in _DECIDED else None
         return "yes" if (first == 1) != backwards else "no"
 
 

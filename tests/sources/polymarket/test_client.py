@@ -5,6 +5,8 @@ import pytest
 from core.errors import SourceError
 from core.event import Event
 from core.market import Quote
+from sources.http import Web
+from sources.polymarket import Polymarket
 from tests.support.polymarket import event, field, market, resolved
 
 BRIDGE = "Will the Alder bridge reopen by June 30, 2031?"
@@ -164,6 +166,7 @@ async def test_an_empty_search_is_no_match_and_an_unreadable_one_an_error(gamma,
         (resolved("Q", ("0", "0")), "void"),
         (resolved("Q", ("0.5", "0.5")), "void"),
         (resolved("Q", ("1", "0"), umaResolutionStatus="disputed"), None),
+        (resolved("Q", ("0.9995", "0.0005"), umaResolutionStatus=None), None),
         (resolved("Q", ()), None),
         (market("Q", outcomePrices='["1", "0"]'), None),
     ],
@@ -172,6 +175,15 @@ async def test_results(gamma, polymarket, wire, result):
     gamma.events = [event("Q", wire)]
     found = await polymarket.markets([wire["conditionId"]])
     assert found[wire["conditionId"]].result == result
+
+
+async def test_a_wrong_address_is_a_failure_and_not_a_missing_market(gamma):
+    web = Web()
+    lost = Polymarket(web, url=f"{gamma.url}/moved")
+    for call in (lost.find(Event(BRIDGE)), lost.markets(["0x1"])):
+        with pytest.raises(SourceError, match="404"):
+            await call
+    await web.close()
 
 
 async def test_look_ups_are_batched(gamma, polymarket):
