@@ -14,6 +14,7 @@ from tiers.tracing import Kind, Tell
 
 _MOST_CHARS = 1000
 _MOST_PROBABILITIES = 50
+_PROVIDERS = {"gemini": "gcp.gemini"}  # Where the conventions use another name than ours.
 
 
 class Spans:
@@ -49,9 +50,10 @@ class Spans:
     def _of_llm(self, name: str) -> dict[str, str] | None:
         if name not in self._models:
             return None
+        vendor = name.partition("-")[0]
         return {
             "gen_ai.operation.name": "chat",
-            "gen_ai.provider.name": name.partition("-")[0],
+            "gen_ai.provider.name": _PROVIDERS.get(vendor, vendor),
             "gen_ai.request.model": self._models[name],
             "langsmith.span.kind": "llm",
         }

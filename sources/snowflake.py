@@ -93,7 +93,7 @@ class Snowflake:
                 # Otherwise each login probes the clouds' metadata addresses, for telemetry.
                 platform_detection_timeout_seconds=0.0,
             )
-        except (ValueError, TypeError) as error:  # How the connector fails on a key file.
+        except (OSError, ValueError, TypeError) as error:  # How the connector fails on a key file.
             raise SourceError("snowflake", f"cannot sign in: {error}") from None
 
 

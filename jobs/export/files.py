@@ -17,8 +17,10 @@ import msgspec
 
 from jobs.export.records import FLAT_COLUMNS, Record
 
-# What a spreadsheet would run as a formula. Some take the full-width signs too.
-_FORMULA = re.compile(r"[\t\r\n]|\s*[=+\-@＝＋－＠]")
+# Where a spreadsheet would start a formula. Some take the full-width signs too, and some drop
+# what cannot be seen. Where lists are written with semicolons, a cell starts after each one.
+_SIGN = r"[=+\-@＝＋－＠]"
+_FORMULA = re.compile(rf"^(?=[\t\r\n]|[\s\0-\x1f\u200b\ufeff]*+{_SIGN})|(?<=;)(?={_SIGN})")
 _ROW_GROUP = 20_000
 
 
@@ -31,7 +33,7 @@ def write_csv(records: Iterable[Record], file: BinaryIO) -> None:
 
 def _cell(value: object) -> object:
     if isinstance(value, str):
-        return f"'{value}" if _FORMULA.match(value) else value
+        return _FORMULA.sub("'", value) if ";" in value or _FORMULA.match(value) else value
     return value.isoformat() if isinstance(value, datetime) else value
 
 

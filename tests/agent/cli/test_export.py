@@ -71,12 +71,21 @@ def test_csv_has_a_row_for_each_outcome_with_its_result(moorline, replies):
 
 
 def test_what_a_spreadsheet_would_run_stays_text(moorline, run):
-    labels = ["+1", "-2", "@A1", " =3", "\t4", "a=b"]
+    labels = ["+1", "-2", "@A1", " =3", "\t4", "a=b", "\0=5", "a;=6"]
     run("predict", {"title": "=SUM(1,2)", "outcomes": labels})
     moorline("export", "out.csv")
     rows = read_csv("out.csv")
     assert {row["title"] for row in rows} == {"'=SUM(1,2)"}
-    assert [row["outcome"] for row in rows] == ["'+1", "'-2", "'@A1", "' =3", "'\t4", "a=b"]
+    assert [row["outcome"] for row in rows] == [
+        "'+1",
+        "'-2",
+        "'@A1",
+        "' =3",
+        "'\t4",
+        "a=b",
+        "'\0=5",
+        "a;'=6",
+    ]
     assert moorline("export", "-").objects[0]["title"] == "=SUM(1,2)"
 
 
