@@ -3,10 +3,21 @@
 import logging
 import sys
 from collections.abc import Iterable
+from contextlib import suppress
 from urllib.parse import quote
 
 import structlog
 from structlog.typing import EventDict, Processor, WrappedLogger
+
+
+class _Writer(structlog.WriteLogger):
+    """Drops a line that cannot be written, as on a full disk, and lets the caller go on."""
+
+    def msg(self, message: str) -> None:
+        with suppress(OSError):
+            super().msg(message)
+
+    debug = info = warning = error = exception = critical = msg
 
 
 def configure_logs(*, secrets: Iterable[str] = (), level: int = logging.INFO) -> None:
@@ -20,7 +31,7 @@ def configure_logs(*, secrets: Iterable[str] = (), level: int = logging.INFO) ->
     structlog.configure(
         processors=[*describe, *render],
         wrapper_class=structlog.make_filtering_bound_logger(level),
-        logger_factory=structlog.WriteLoggerFactory(sys.stderr),
+        logger_factory=lambda *_: _Writer(sys.stderr),
     )
     formatter = structlog.stdlib.ProcessorFormatter
     handler = logging.StreamHandler()
@@ -32,6 +43,7 @@ def configure_logs(*, secrets: Iterable[str] = (), level: int = logging.INFO) ->
     )
     logging.basicConfig(handlers=[handler], level=level, force=True)
     logging.captureWarnings(True)
+    logging.raiseExceptions = False  # Its report of a failed write is neither JSON nor redacted.
 
 
 def _redactor(secrets: Iterable[str]) -> Processor:

@@ -22,6 +22,8 @@ from agent.settings import Settings
 # Seconds after SIGTERM by which requests stop waiting for sources, have been stored and answered,
 # and the worker has closed its ledger. Cloud Run and Docker kill at 10.
 _FETCHED_S, _ANSWERED_S, _CLOSED_S = 3, 7, 9
+# Metrics are in mapped files, and writing to one on a full disk kills the worker with SIGBUS.
+_MEMORY = "/dev/shm"
 
 
 class _Logger(Logger):  # type: ignore[misc]
@@ -73,10 +75,12 @@ class _Worker(UvicornWorker):  # type: ignore[misc]
 class Runner(BaseApplication):  # type: ignore[misc]
     def __init__(self, settings: Settings, listener: socket.socket, workers: int) -> None:
         self._settings = settings
+        scratch = _MEMORY if os.access(_MEMORY, os.W_OK) else None
         self._options = {
             "bind": f"fd://{listener.detach()}",
             "workers": workers,
             "worker_class": _Worker,
+            "worker_tmp_dir": scratch,
             "logger_class": _Logger,
             "control_socket_disable": True,
             "graceful_timeout": _CLOSED_S,
@@ -86,7 +90,7 @@ class Runner(BaseApplication):  # type: ignore[misc]
         os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
         if workers > 1:
             # prometheus_client reads this when imported, which happens only in the workers.
-            folder = tempfile.mkdtemp(prefix="moorline-metrics-")
+            folder = tempfile.mkdtemp(prefix="moorline-metrics-", dir=scratch)
             os.environ["PROMETHEUS_MULTIPROC_DIR"] = folder
             self._options["on_exit"] = lambda _: shutil.rmtree(folder, ignore_errors=True)
         else:

@@ -1,6 +1,9 @@
 import json
 import subprocess
 import sys
+from pathlib import Path
+
+import pytest
 
 from tests.support.server import environment
 
@@ -25,3 +28,12 @@ def test_every_record_is_one_line_of_json_without_secrets(tmp_path):
     assert theirs["event"] == "sent [secret]"
     assert "ValueError: /?token=[secret]" in theirs["exception"]
     assert "cret" not in done.stderr.replace("[secret]", "")
+
+
+@pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs /dev/full")
+def test_a_full_disk_does_not_stop_the_caller(tmp_path):
+    command = [sys.executable, "-c", PROGRAM + "print('went on')"]
+    with Path("/dev/full").open("w") as full:
+        env = environment(tmp_path)
+        done = subprocess.run(command, env=env, stdout=subprocess.PIPE, stderr=full, text=True)
+    assert done.stdout == "went on\n"
