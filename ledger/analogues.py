@@ -6,7 +6,7 @@ import threading
 from collections.abc import Callable
 from concurrent.futures import Future
 from contextlib import suppress
-from itertools import takewhile
+from itertools import chain, islice, takewhile
 from time import monotonic
 from typing import TYPE_CHECKING
 
@@ -20,6 +20,8 @@ if TYPE_CHECKING:
 
 REFRESH_S = 60.0
 FIRST_INDEX_S = 2.0
+# So many are indexed first, to serve while a large ledger's whole index is being built.
+FIRST_QUESTIONS = 2000
 # A command that asks once is over by then, and never loads the model.
 EMBED_AFTER_S = 3.0
 _BATCH = 32
@@ -111,7 +113,10 @@ class Analogues:
         from core.analogues.index import Index
 
         history = takewhile(lambda _: not self._closed.is_set(), self._ledger.resolved_questions())
-        self._index, self._stamp = Index(history), stamp
+        latest = list(islice(history, FIRST_QUESTIONS))
+        if self._index is None and len(latest) == FIRST_QUESTIONS:
+            self._index = Index(latest)
+        self._index, self._stamp = Index(chain(latest, history)), stamp
         return self._index
 
     def _add_meanings(self, index: "Index") -> None:

@@ -91,9 +91,10 @@ class Ledger:
         return list(self._digested("questions", PackedQuestion))
 
     def resolved_questions(self) -> Iterator[ResolvedEvent]:
-        """Each question with a decided outcome, once, without its prices and long texts."""
+        """Each question with a decided outcome, the last logged first, without prices and prose."""
         outcomes = self.outcomes()
-        for packed in {q.keys: q for q in self._digested("questions", PackedQuestion)}.values():
+        distinct = {q.keys: q for q in self._digested("questions", PackedQuestion)}
+        for packed in reversed(distinct.values()):
             event = packed.unpacked().event
             if resolution := outcomes.of(event):
                 yield ResolvedEvent(event, resolution)
