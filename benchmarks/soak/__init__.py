@@ -1,0 +1,1 @@
+"""The real service, left alone for fourteen compressed days while things around it fail."""
