@@ -1,6 +1,10 @@
 #!/usr/bin/env bash
 # Sourced by deploy.sh and release.sh: what things are called in the Google Cloud project $PROJECT.
 
+# The one secret that the refit gets, for its merge into Snowflake.
+# shellcheck disable=SC2034
+REFIT_SECRET=MOORLINE_SNOWFLAKE_PASSWORD
+
 ledger_bucket() { echo "$PROJECT-moorline"; }
 
 # account service|refit|scheduler|build

@@ -34,7 +34,9 @@ add_setting() {
   local form='^[A-Z][A-Z0-9_]*=[A-Za-z0-9_.,:/@+=-]*$'
   [[ $1 =~ $form ]] || refuse "--set takes NAME=VALUE, of letters, digits and _.,:/@+=-"
   case ${1%%=*} in
-  *_KEY | *_TOKEN | *_SECRET) refuse "${1%%=*} is a secret: export it instead" ;;
+  *_KEY | *_TOKEN | *_SECRET | *_PASSWORD | *_PASSPHRASE | *_HEADERS)
+    refuse "${1%%=*} is a secret: export it instead"
+    ;;
   MOORLINE_BUCKET | MOORLINE_DEADLINE_S) refuse "${1%%=*} is set by scripts/release.sh" ;;
   esac
   SETTINGS+="${SETTINGS:+ }$1"
@@ -112,15 +114,11 @@ create_bucket() {
 }
 
 prepare_ledger() {
-  local bucket budgets
+  local bucket
   bucket=$(ledger_bucket)
-  budgets="resource.name.startsWith(\"projects/_/buckets/$bucket/objects/spending/\")"
   create_bucket "$bucket"
   grant service storage.objectCreator 'storage buckets' "gs://$bucket" --condition=None
   grant service storage.objectViewer 'storage buckets' "gs://$bucket" --condition=None
-  # Overwriting an object takes the right to delete it.
-  grant service storage.objectUser 'storage buckets' "gs://$bucket" \
-    --condition="title=llm-budget,expression=$budgets"
   grant refit storage.objectUser 'storage buckets' "gs://$bucket" --condition=None
 }
 
@@ -128,7 +126,12 @@ prepare_ledger() {
 store_secret() {
   local name=$1 value=${!1:-} secret
   secret=$(secret_of "$name")
-  value=${value//[[:space:]]/}
+  # A pasted key can bring spaces and line ends. A password or a header may have spaces of its own.
+  if [[ $name == *_PASSWORD || $name == *_HEADERS ]]; then
+    value=${value//[$'\r\n']/}
+  else
+    value=${value//[[:space:]]/}
+  fi
   if ! exists secrets describe "$secret"; then
     if [[ -z $value ]]; then
       [[ $name == *_TOKEN ]] || return 0
@@ -140,6 +143,8 @@ store_secret() {
     run secrets versions add "$secret" --data-file=- < <(printf %s "$value")
   fi
   grant service secretmanager.secretAccessor secrets "$secret" --condition=None
+  [[ $name != "$REFIT_SECRET" ]] ||
+    grant refit secretmanager.secretAccessor secrets "$secret" --condition=None
   SECRETS+="${SECRETS:+ }$name"
 }
 

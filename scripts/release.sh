@@ -28,7 +28,10 @@ cloud run deploy moorline "${common[@]}" --service-account="$(account service)" 
   --set-secrets="$secrets" --memory=1Gi --cpu-boost --timeout="${REQUEST_TIMEOUT_S}s" \
   --min-instances=0 --max-instances=3 --concurrency=40
 
-release_job refit refit refit --memory=2Gi --task-timeout=3600s --max-retries=1
+refit_secret=--clear-secrets
+[[ " $SECRETS " != *" $REFIT_SECRET "* ]] ||
+  refit_secret=--set-secrets=$REFIT_SECRET=$(secret_of "$REFIT_SECRET"):latest
+release_job refit refit refit --memory=2Gi --task-timeout=3600s --max-retries=1 "$refit_secret"
 
 # A run ends before the next starts, and that one takes up whatever is left.
 if [[ ${ARENA:-} == true ]]; then

@@ -67,13 +67,12 @@ def test_a_dry_run_calls_nothing_and_shows_no_key(deploy):
     assert KEY not in run.said
 
 
-def test_the_service_may_delete_only_budgets_and_is_bounded(deploy):
+def test_the_service_may_delete_nothing_and_is_bounded(deploy):
     calls = deploy("--set=MOORLINE_SOURCES=kalshi,openai").calls
     grants = having(calls, "storage buckets", "--member=serviceAccount:moorline-service@")
-    creating, viewing, overwriting = grants
+    creating, viewing = grants
     assert "objectCreator" in creating
     assert "objectViewer" in viewing
-    assert '/buckets/harbour-1-moorline/objects/spending/")' in overwriting
     assert not having(calls, "secretAccessor", "moorline-refit@")
     [release] = having(calls, "run deploy", "--max-instances=3", "--concurrency=40")
     assert "DEADLINE_S=540|MOORLINE_SOURCES=kalshi,openai " in release
@@ -86,6 +85,15 @@ def test_the_arena_job_is_opted_into_with_a_key_and_then_kept(deploy):
     for run in (deploy("--arena", ARENA_API_KEY=KEY), deploy()):
         assert having(run.calls, "jobs deploy", "--args=arena,run,--once", "ARENA_API_KEY=")
         assert having(run.calls, "scheduler jobs", "http moorline-arena", "*/10 * * * *")
+
+
+def test_the_refit_gets_the_password_for_its_merge_and_no_other_secret(deploy, tmp_path):
+    calls = deploy(OPENAI_API_KEY=KEY, MOORLINE_SNOWFLAKE_PASSWORD="two words\r\n").calls
+    assert secrets(tmp_path)["moorline-snowflake-password"] == "two words"
+    [grant] = having(calls, "secretAccessor", "moorline-refit@")
+    [job] = having(calls, "jobs deploy moorline-refit")
+    assert "moorline-snowflake-password" in grant
+    assert "--set-secrets=MOORLINE_SNOWFLAKE_PASSWORD=moorline-snowflake-password:latest " in job
 
 
 def test_a_failed_build_opens_and_schedules_nothing(deploy):
@@ -105,6 +113,7 @@ def test_a_token_that_cannot_be_looked_up_is_not_replaced(deploy, tmp_path):
     "arguments",
     [
         ["--set", f"OPENAI_API_KEY={KEY}"],
+        ["--set", f"MOORLINE_SNOWFLAKE_PASSWORD={KEY}"],
         ["--set", "MOORLINE_LLM=always|MOORLINE_BUCKET=other"],
         ["--set", "MOORLINE_DEADLINE_S=900"],
         ["--project", "My Project"],
