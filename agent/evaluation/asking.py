@@ -14,8 +14,6 @@ from agent.reply import Reply
 from core.errors import MoorlineError
 
 LIMIT_USD = 0.25
-# What the next reply is assumed to cost, unless an earlier one cost more.
-_NEXT_REPLY_USD = 0.20
 _ARENA_TIMEOUT_S = 600
 _WAKING_S = 30
 _NO_ANSWER = (aiohttp.ClientError, TimeoutError)
@@ -35,19 +33,18 @@ class Trial(Struct, frozen=True):
 
 
 async def ask_all(target: Target, requests: Sequence[Request]) -> AsyncIterator[Trial]:
-    """Stops early once another request to an uncapped server could pass the limit."""
+    """An uncapped server is told to leave out its LLMs, and is left if it spends all the same."""
     headers = {"Authorization": f"Bearer {target.token}"} if target.token else {}
+    if not target.is_capped:  # One reply of theirs can cost more than the whole limit.
+        headers["Moorline-Llm"] = "off"
     timeout = aiohttp.ClientTimeout(total=_ARENA_TIMEOUT_S)
-    costs: list[float] = []
     async with aiohttp.ClientSession(headers=headers, timeout=timeout) as session:
         await _wake(session, target)
         for request in requests:
             trial = await _ask(session, target, request)
             yield trial
-            costs.append(trial.cost_usd)
             # Without a reply, what was spent is unknown.
-            may_overrun = not trial.reply or sum(costs) + max(_NEXT_REPLY_USD, *costs) >= LIMIT_USD
-            if may_overrun and not target.is_capped:
+            if (not trial.reply or trial.cost_usd) and not target.is_capped:
                 return
 
 

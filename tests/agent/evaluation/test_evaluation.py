@@ -16,7 +16,9 @@ from agent.wiring import open_parts
 from core.errors import InvalidInput, MoorlineError
 from tests.support.kalshi import FakeKalshi, event, market, settled
 from tests.support.loopback import Loopback
-from tests.support.server import ROOT, environment
+from tests.support.panel import script
+from tests.support.server import ROOT, environment, running_server
+from tests.support.vendors import FakeVendors
 
 EXAMPLES = ROOT / "examples/events.jsonl"
 QUESTION = {"title": "Who wins?\x1b[2J", "outcomes": ["Avon", "Bay"]}
@@ -106,12 +108,23 @@ async def test_a_reply_that_breaks_the_contract_fails(reply, breach):
 
 
 @pytest.mark.parametrize(
-    ("cost", "asked", "passes"), [(0, 8, True), (0.02, 3, True), (0.19, 1, True), (0.3, 1, False)]
+    ("cost", "asked", "passes"), [(0, 8, True), (0.02, 1, True), (0.3, 1, False)]
 )
 async def test_a_deployed_service_is_left_before_it_can_spend_too_much(cost, asked, passes):
     trials = await trials_of(answer(cost_usd=cost), count=8)
     assert (len(trials), passed(trials)) == (asked, passes)
     assert ("Not sent" in "".join(summary_lines(trials, planned=8))) == (asked < 8)
+
+
+async def test_a_deployed_service_is_tried_without_its_llms(tmp_path):
+    with (
+        FakeVendors(script(), ("openai", "tavily")) as fakes,
+        running_server(tmp_path, fakes.env) as server,
+    ):
+        [trial] = [trial async for trial in ask_all(Target(URL(server.url), "", False), [QUESTION])]
+        assert (trial.breach, trial.cost_usd, fakes.calls) == ("", 0, [])
+        server.post("/predict", QUESTION)
+        assert fakes.calls
 
 
 async def test_a_service_that_is_down_is_named_without_its_token(closed_url):
