@@ -27,8 +27,9 @@ async def recorder(parts: Parts) -> Recorder:
     from ledger.mirror import Mirror
 
     # Cloud Run sets K_SERVICE, and its disk is memory.
-    limit_mb = settings.local_mb or (CLOUD_RUN_MB if "K_SERVICE" in os.environ else None)
-    if limit_mb:
+    limit_mb = settings.local_mb
+    if "K_SERVICE" in os.environ:
+        limit_mb = limit_mb or CLOUD_RUN_MB
         parts.ledger.room_for_copies = limit_mb * 1e6
     mirror = Mirror(
         parts.ledger,
