@@ -4,38 +4,38 @@ import gzip
 import json
 from collections import Counter
 
-from agent.request import read_event
+from ledger import documents
 from ledger.archive import FOLDS, LOOSE
 from ledger.store import Ledger
 
 
-def forecasts(bucket, tally):
-    """Reads the objects as plain JSON, and not through the code that wrote them."""
-    stored, tables = {}, set()
-    loose = bucket.names(LOOSE)
-    folds = [name for name in bucket.names(FOLDS) if name.endswith(".gz")]
-    for name in (*loose, *folds):
-        data = bucket.read(name).data
-        for line in (gzip.decompress(data) if name in folds else data).splitlines():
-            record = json.loads(line)
-            stored[record["id"]] = record["decision"]["probabilities"]
-            tables.add(record.get("table_version"))
-    missing = tally.answers.keys() - stored.keys()
-    return {
-        "lost silently": len(missing - tally.unstored),
-        "lost with warning": len(missing & tally.unstored),
-        "altered": sum(stored.get(id, told) != told for id, told in tally.answers.items()),
-        "not folded": len(loose),
-        "tables served": len(tables - {None}),
-    }
-
-
-def results(home, settled):
-    """How the last refit's ledger has the settled questions: right, wrong or unknown."""
-    outcomes, found = Ledger(home).outcomes(), Counter()
-    for question in settled:
-        resolution = outcomes.of(read_event(question.event))
-        known = resolution.results if resolution else {}
-        is_right = all(came == (label in question.winners) for label, came in known.items())
-        found["unknown" if not known else "right" if is_right else "wrong"] += 1
+def audit(bucket, tally, settled, last_home):
+    """Counts by finding. `last_home` is that of the last refit, which knows the results."""
+    found, stored, tables = Counter(), {}, set()
+    outcomes, winners = Ledger(last_home).outcomes(), {q.title: q.winners for q in settled}
+    for line in _lines(bucket):
+        record = json.loads(line)
+        stored[record["id"]] = record["decision"]["probabilities"]
+        tables.add(record.get("table_version"))
+        title, evidence = record["event"]["title"], record["evidence"]
+        if title in winners and (evidence.get("kalshi") or evidence.get("polymarket")):
+            resolution = outcomes.of(documents.decode(line, record["id"]).event)
+            results = resolution.results if resolution else {}
+            is_right = all(came == (label in winners[title]) for label, came in results.items())
+            found["no result" if not results else "right" if is_right else "wrong"] += 1
+    for forecast_id, told in tally.answers.items():
+        if forecast_id not in stored:
+            found["lost with warning" if forecast_id in tally.unstored else "lost silently"] += 1
+        elif stored[forecast_id] != told:
+            found["altered"] += 1
+    found["not folded"], found["tables"] = len(bucket.names(LOOSE)), len(tables - {None})
     return found
+
+
+def _lines(bucket):
+    """Read as documented, and not through the code that folds them."""
+    for name in bucket.names(LOOSE):
+        yield bucket.read(name).data
+    for name in bucket.names(FOLDS):
+        if name.endswith(".jsonl.gz"):
+            yield from gzip.decompress(bucket.read(name).data).splitlines()

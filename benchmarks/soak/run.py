@@ -14,7 +14,8 @@ from time import monotonic
 import uvloop
 from sitecustomize import set_clock
 
-from benchmarks.soak import audit, machine, report
+from benchmarks.soak import machine, report
+from benchmarks.soak.audit import audit
 from benchmarks.soak.traffic import DEADLINE_S, Caller
 from benchmarks.soak.upstreams import Upstreams
 from benchmarks.soak.venues import Venues
@@ -66,8 +67,8 @@ class Soak:
                 self._set_clock(self.days[-1].date + timedelta(1), REFIT_HOUR)
                 self.upstreams.recover()
                 self.last_refit = await self._refit()
-                self.bucket = audit.forecasts(gcs.bucket(timeout_s=60), self.tally)
-                self.results = audit.results(self._night / "home", self.venues.settled)
+                bucket, home = gcs.bucket(timeout_s=60), self._night / "home"
+                self.found = audit(bucket, self.tally, self.venues.settled, home)
 
     async def _serve(self):
         settings = {
