@@ -4,6 +4,7 @@ What only informs a forecast is dropped when unreadable. What defines the questi
 outcomes and the time it is asked at) is refused instead.
 """
 
+import logging
 import re
 from datetime import datetime
 from typing import Any
@@ -27,6 +28,8 @@ MAX_PROSE_CHARS = 100_000
 _ODD_SPACE = re.compile(r"[\0\xa0\u2007\u202f]")  # NUL and the non-breaking spaces.
 
 _Fields = dict[Any, Any]
+
+logger = logging.getLogger(__name__)
 
 
 def read_event(data: object) -> Event:
@@ -55,7 +58,11 @@ def read_event(data: object) -> Event:
         underlying_price=read_number(data.get("underlying_price")),
         sources=_articles(data.get("sources")),
     )
-    return _with_prices(event, data.get("market_stats"))
+    event = _with_prices(event, data.get("market_stats"))
+    if data.get("close_time") not in (None, "") and event.close_time is None:
+        caveat = f"{event.caveat} The close_time is no clear time, so it was not used."
+        return replace(event, caveat=caveat.lstrip())
+    return event
 
 
 def _from_task(task: _Fields) -> _Fields:
@@ -151,6 +158,10 @@ def _with_prices(event: Event, stats: object) -> Event:
         return replace(event, caveat="No price sent could be read.")
     longest = max(len(market.label) for market in markets)
     _within("market_stats", longest, MAX_NAME_CHARS, "characters in one label")
-    quoted = tie(event, Book(venue="quoted", markets=markets))
+    try:
+        quoted = tie(event, Book(venue="quoted", markets=markets))
+    except Exception:  # A fault of ours must not cost the answer.
+        logger.exception("tying the prices sent failed unexpectedly")
+        return replace(event, caveat="Matching the prices sent failed, so they were not used.")
     caveat = "" if quoted else "The prices sent match no outcome, so they were not used."
     return replace(event, quoted=quoted, caveat=caveat)

@@ -6,6 +6,7 @@ from typing import Any
 
 from agent.files.literals import read_literal
 from agent.files.text import NOT_UTF8, Record, is_utf8
+from agent.values import read_flag, read_number, read_time
 from core.errors import InvalidInput
 
 MAX_CELL = 4_000_000
@@ -14,6 +15,13 @@ _DELIMITERS = ",;\t|"
 _LONGEST_HEADER = 10_000
 _SUBSET_NAMES = {"snapshot_time": "as_of", "market_info": "market_stats"}
 _STRUCTURED = {"outcomes", "markets", "sources", "market_stats", "market_outcome"}
+# A spreadsheet rewrites these in its own locale, and a request would go on without them.
+_TYPED = {
+    "close_time": (read_time, "is no clear time; write 2026-07-03T18:30Z"),
+    "underlying_price": (read_number, "is no clear number; write 84250.5"),
+    "mutually_exclusive": (read_flag, "is neither true nor false"),
+}
+_MISSING = {"", "-", "n/a", "na", "nan", "nat", "none", "null"}
 _CENT_PRICES = ("yes_bid", "yes_ask", "no_bid", "no_ask", "last_price")
 
 
@@ -71,6 +79,10 @@ def _fields(header: list[str], cells: list[str]) -> dict[str, object]:
             fields[name] = read_literal(name, cell) if cell else None
         else:
             fields[name] = cell or None
+        if name in _TYPED and "title" in header and cell.lower() not in _MISSING:
+            read, problem = _TYPED[name]
+            if read(cell) is None:
+                raise InvalidInput(name, f"{cell[:40]!r} {problem}")
     if isinstance(stats := fields.get("market_stats"), dict):
         fields["market_stats"] = {label: _mark_cents(market) for label, market in stats.items()}
     return fields

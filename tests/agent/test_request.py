@@ -91,7 +91,9 @@ def test_times_in_common_spellings(written):
     "written", ["soon", "July 13", "5", "03/04/2027", "2027-07-13 12:00 IST", "0001-01-01", True, 0]
 )
 def test_an_unclear_close_time_is_dropped_but_an_unclear_as_of_is_refused(written):
-    assert read_event({"title": "Rain?", "close_time": written}).close_time is None
+    event = read_event({"title": "Rain?", "close_time": written})
+    assert event.close_time is None
+    assert "close_time" in event.caveat
     with pytest.raises(InvalidInput, match="as_of"):
         read_event({"title": "Rain?", "as_of": written})
 

@@ -225,3 +225,19 @@ def test_the_arenas_own_files(shared, name, rows, answered):
     path = shared / "data" / "formats" / name
     assert [type(row) for row in read_rows(path)] == [Row] * rows
     assert len(read_history([path])) == answered
+
+
+@pytest.mark.parametrize(
+    ("column", "cell"),
+    [
+        ("close_time", "03/04/2026"),
+        ("close_time", "46085"),
+        ("underlying_price", "84250,5"),
+        ("mutually_exclusive", "WAHR"),
+    ],
+)
+def test_a_cell_that_a_spreadsheet_rewrote_is_named_and_not_dropped(column, cell):
+    Path("sheet.csv").write_text(f"title;{column}\nRain?;{cell}\nSnow?;n/a\n")
+    bad, good = read_rows("sheet.csv")
+    assert bad.problem.startswith(f"{column}: '{cell}'")
+    assert good.event.title == "Snow?"
