@@ -101,7 +101,7 @@ def _refusals(reasons: dict[str, str], schema: object = None) -> dict[str, objec
     return {status: _content(reason, schema or _ref(Refusal)) for status, reason in reasons.items()}
 
 
-_EITHER_TOKEN = {"security": [{"token": []}, {"predict_token": []}]}
+_EITHER_TOKEN: dict[str, Any] = {"security": [{"token": []}, {"predict_token": []}]}
 _TURNED_AWAY = _refusals(
     {
         "401": "The token is missing or wrong.",
@@ -144,13 +144,18 @@ BATCH = _forecasting(
         {"type": "array", "items": {"oneOf": [_ref(Reply), _ref(Refusal)]}},
     ),
 )
+_MESSAGE = {
+    "type": "object",
+    "required": ["role", "content"],
+    "properties": {"role": {"type": "string"}, "content": {"type": ["string", "array", "null"]}},
+}
 CHAT = _forecasting(
     _content(
         "A chat request in OpenAI's format.",
         {
             "type": "object",
             "required": ["messages"],
-            "properties": {"messages": {"type": "array", "minItems": 1}},
+            "properties": {"messages": {"type": "array", "minItems": 1, "items": _MESSAGE}},
         },
         example={"model": "moorline", "messages": [{"role": "user", "content": "Will it rain?"}]},
     ),
