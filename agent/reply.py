@@ -46,11 +46,10 @@ class Reply(Struct, frozen=True, omit_defaults=True):
 def reply(forecast: Forecast) -> dict[str, Any]:
     """The forecast as plain JSON values."""
     event, decision = forecast.event, forecast.decision
-    chances = dict(zip(event.outcomes, map(float, decision.probabilities), strict=True))
+    chances = forecast.chances
     trace = [TraceStep(step.tier, step.note, list(step.probabilities)) for step in decision.trace]
     trace += [
-        TraceStep("degraded", f"{failure.source}: {failure.reason}", list(chances.values()))
-        for failure in forecast.degraded
+        TraceStep("degraded", str(failure), list(chances.values())) for failure in forecast.degraded
     ]
     answer = Reply(
         probabilities=[Probability(label, chance) for label, chance in chances.items()],
@@ -59,7 +58,7 @@ def reply(forecast: Forecast) -> dict[str, Any]:
         path=decision.path,
         shape=decision.shape.kind,
         id=forecast.id,
-        degraded=list(dict.fromkeys(failure.source for failure in forecast.degraded)),
+        degraded=forecast.failed_sources,
         trace=trace,
         cost_usd=forecast.cost_usd,
         event_id=event.event_id or None,

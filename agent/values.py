@@ -5,6 +5,8 @@ import re
 from datetime import UTC, datetime
 from zoneinfo import ZoneInfo
 
+from core.times import zoned
+
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _THOUSANDS = re.compile(r"\d{1,3}(,\d{3})+(\.\d+)?")
 _DAY_OR_MONTH_FIRST = re.compile(r"\d{1,2}[/.-]\d{1,2}[/.-]")
@@ -50,8 +52,7 @@ def read_time(value: object) -> datetime | None:
     if not 0 < len(text) <= _LONGEST_TIME:
         return None
     try:
-        moment = _parse_time(text)
-        moment = moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
+        moment = zoned(_parse_time(text)).astimezone(UTC)
     except (ValueError, ArithmeticError, OSError):
         return None
     return moment if moment.year in _YEARS else None

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from math import fsum
 
-from core.estimate import FLOOR, clamp
+from core.estimate import FLOOR, Estimate, clamp
 from core.shape import Kind, Shape
 
 _ROUNDING = 1e-12
@@ -26,6 +26,12 @@ def project(ps: Sequence[float], sigmas: Sequence[float], shape: Shape) -> tuple
     elif shape.kind is not Kind.INDEPENDENT:
         ps = _summing_to(shape.k, ps, sigmas)
     return tuple(ps)
+
+
+def projected(estimates: Sequence[Estimate], shape: Shape) -> tuple[Estimate, ...]:
+    """`project` for estimates, which keep their uncertainties."""
+    ps = project([e.p for e in estimates], [e.sigma for e in estimates], shape)
+    return tuple(estimate.moved_to(p) for estimate, p in zip(estimates, ps, strict=True))
 
 
 def _summing_to(total: float, ps: list[float], sigmas: Sequence[float]) -> list[float]:

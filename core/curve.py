@@ -5,11 +5,10 @@ from math import exp
 
 import numpy as np
 from msgspec import Struct
-from numpy.typing import NDArray
 
+from core.arrays import Floats
 from core.shape import Axis
-
-Vector = NDArray[np.float64]
+from core.student import student_t4
 
 _FAR = 1e6  # Stands for an infinite cut, in units of the gap between cuts.
 _STARTING_SCALES = (0.3, 1.0, 3.0, 10.0, 30.0)
@@ -40,9 +39,9 @@ def fit_curve(axis: Axis, readings: Sequence[Reading]) -> Curve:
     low, high, sigma = np.array([(r.low, r.high, r.sigma) for r in readings]).T
     cuts = _standardised(axis, start=int(np.argmax(np.minimum(low, 1 - high) - sigma)))
 
-    def evaluate(centre: float, scale: float) -> tuple[float, Vector, Vector, Vector]:
+    def evaluate(centre: float, scale: float) -> tuple[float, Floats, Floats, Floats]:
         z = (cuts - centre) / scale
-        below = _cdf(z)
+        below = student_t4(z)
         ps = below[1] - below[0]
         misses = (ps - np.clip(ps, low, high)) / sigma
         return float(misses @ misses), misses, ps, z
@@ -63,7 +62,7 @@ def fit_curve(axis: Axis, readings: Sequence[Reading]) -> Curve:
     return Curve(ps.tolist(), misfit=loss / max(int(np.count_nonzero(misses)) - 2, 1))
 
 
-def _standardised(axis: Axis, start: int) -> Vector:
+def _standardised(axis: Axis, start: int) -> Floats:
     """The lower and upper cuts, from the middle of outcome `start`, in typical gaps."""
     cuts = np.array([axis.lows, axis.highs])
     finite = np.isfinite(cuts)
@@ -71,20 +70,15 @@ def _standardised(axis: Axis, start: int) -> Vector:
     gaps = np.sort(gaps[gaps > 0])
     gap = gaps[len(gaps) // 2] if len(gaps) else 1.0
     origin = cuts[finite[:, start], start].mean()
-    standard: Vector = np.clip((cuts - origin) / gap, -_FAR, _FAR)
+    standard: Floats = np.clip((cuts - origin) / gap, -_FAR, _FAR)
     return standard
 
 
-def _cdf(z: Vector) -> Vector:
-    ratio = z / np.sqrt(4 + z * z)
-    return 0.5 + ratio * (3 - ratio * ratio) / 4
-
-
-def _step(z: Vector, misses: Vector, weights: Vector) -> Vector:
+def _step(z: Floats, misses: Floats, weights: Floats) -> Floats:
     """The Gauss-Newton step for the centre (in scales) and the log scale, each at most 1."""
     density = 12 * (4 + z * z) ** -2.5
     moment = density * z
     jacobian = np.array([density[0] - density[1], moment[0] - moment[1]]) * weights
     damped = jacobian @ jacobian.T + 1e-3 * np.eye(2)
-    step: Vector = np.linalg.solve(damped, -jacobian @ misses)
+    step: Floats = np.linalg.solve(damped, -jacobian @ misses)
     return step / max(1.0, float(np.abs(step).max()))

@@ -1,4 +1,17 @@
-"""Every error Moorline raises on purpose. Each message is fit to show to a user."""
+"""Every error Moorline raises on purpose. Each message is fit to show to a user.
+
+MoorlineError
+    InvalidInput
+        agent.web.responses.Refused       it has an HTTP status of its own
+    SourceError
+        core.llm.OverBudget               the call was never made
+        sources.http.Transient            another try may mend it
+        sources.http.Rejected             the service is up, and the request was wrong
+        jobs.arena.platform.ArenaError    it has the arena's own code
+    LedgerError
+        ledger.tables.Superseded          another refit published first
+    agent.evaluation.contract.Breach      a reply that the arena could not score
+"""
 
 
 class MoorlineError(Exception):

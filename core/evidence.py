@@ -15,6 +15,9 @@ class Failure(Struct, frozen=True):
     source: str
     reason: str
 
+    def __str__(self) -> str:
+        return f"{self.source}: {self.reason}"
+
 
 class Evidence(Struct, frozen=True, omit_defaults=True):
     kalshi: Listing | None = None

@@ -6,6 +6,7 @@ from msgspec import Struct
 
 from core.event import Event
 from core.evidence import Evidence, Failure
+from core.market import Listing
 from core.pooling import Horizon, Opinion
 from core.shape import Shape
 
@@ -54,3 +55,22 @@ class Forecast(Struct, frozen=True, omit_defaults=True):
     degraded: tuple[Failure, ...] = ()
     cost_usd: float = 0.0
     table_version: str = ""
+
+    @property
+    def chances(self) -> dict[str, float]:
+        """Each outcome's probability, by its label."""
+        return dict(zip(self.event.outcomes, map(float, self.decision.probabilities), strict=True))
+
+    @property
+    def failed_sources(self) -> list[str]:
+        return list(dict.fromkeys(failure.source for failure in self.degraded))
+
+    @property
+    def listings(self) -> dict[str, Listing]:
+        """The prices that it had, under headings for a reader."""
+        headed = {
+            "Prices sent with the request": self.event.quoted,
+            "Kalshi": self.evidence.kalshi,
+            "Polymarket": self.evidence.polymarket,
+        }
+        return {heading: listing for heading, listing in headed.items() if listing}

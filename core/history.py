@@ -15,7 +15,7 @@ from typing import TYPE_CHECKING, Any
 from msgspec import Struct
 
 from core.forecast import Forecast
-from core.labels import is_yes_no, yes_index
+from core.labels import yes_of_pair
 from core.pooling import Horizon, Opinion, Voice
 from core.shape import Kind, Shape
 
@@ -70,7 +70,7 @@ class Entry(Struct, frozen=True, array_like=True, gc=False):
         ]
         kept: Sequence[int] = range(len(labels))
         least, most = _sum_bounds(decision.shape)
-        if is_yes_no(labels) and (yes := yes_index(labels)) is not None:
+        if (yes := yes_of_pair(labels)) is not None:
             if ys[yes] is None and (no := ys[1 - yes]) is not None:
                 ys[yes] = 1 - no
             kept, least, most = (yes,), 0.0, inf

@@ -72,6 +72,11 @@ def is_yes_no(labels: Sequence[str]) -> bool:
     return len(labels) == 2 and {label.strip().lower() for label in labels} == {"yes", "no"}
 
 
+def yes_of_pair(labels: Sequence[str]) -> int | None:
+    """The position of Yes, if the only other label is No."""
+    return yes_index(labels) if is_yes_no(labels) else None
+
+
 def match_labels(wanted: Sequence[str], offered: Sequence[str]) -> tuple[int | None, ...]:
     """For each wanted label, the position of the offered label that means the same, or `None`.
 

@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from math import isfinite, log
 
 _NEWTON_STEPS = 50
-_LEAST_SUM, _MOST_SUM = 0.97, 1.25
+# Outside these, odds on rival outcomes are not one book.
+LEAST_SUM, MOST_SUM = 0.97, 1.25
 
 
 def from_american(odds: float) -> float | None:
@@ -41,6 +42,6 @@ def without_margin(decimal_odds: Sequence[float]) -> tuple[float, ...] | None:
 def fair_line(decimal_odds: Sequence[float | None]) -> tuple[float, ...] | None:
     """`without_margin` for a feed's moneyline, unless a price is missing or the sum is absurd."""
     prices = [odds for odds in decimal_odds if odds and odds > 1]
-    if len(prices) < len(decimal_odds) or not _LEAST_SUM <= overround(prices) <= _MOST_SUM:
+    if len(prices) < len(decimal_odds) or not LEAST_SUM <= overround(prices) <= MOST_SUM:
         return None
     return without_margin(prices)

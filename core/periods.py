@@ -6,12 +6,11 @@ from datetime import datetime
 from dateutil import parser
 from msgspec import Struct
 
+from core.times import MONTH_PATTERN
+
 # Parsing against both defaults gives a period's two ends, and shows whether it had a year.
 _EARLIEST, _LATEST = datetime(1904, 1, 1), datetime(1908, 12, 31)  # noqa: DTZ001
-_MONTH = (
-    r"(?:jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?"
-    r"|sep(?:t|tember)?|oct(?:ober)?|nov(?:ember)?|dec(?:ember)?)\.?"
-)
+_MONTH = rf"(?:{MONTH_PATTERN})\.?"
 _DAY = r"\d\d?(?:st|nd|rd|th)?"
 _YEAR = r"(?:19[5-9]|2[01]\d)\d"
 _DATE = re.compile(

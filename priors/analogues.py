@@ -8,6 +8,7 @@ from core.base_rates import base_rates
 from core.estimate import Estimate, clamp
 from core.event import Event
 from core.facts.analogues import AnalogueFact, AnalogueNeed, Tally
+from core.figures import counted
 from core.labels import yes_index
 from core.parameters.market import BaseRateParameters
 from core.shape import Kind
@@ -38,8 +39,7 @@ def _view(inquiry: Inquiry) -> View | None:
     fact, size = facts[0], len(inquiry.event.outcomes)
     rates, said = (_of_yes if is_binary(inquiry.event) else _of_labels)(inquiry, fact)
     estimates = {at: Estimate(clamp(p), numbers.sigma) for at, p in rates.items()}
-    questions = "question" if fact.count == 1 else "questions"
-    note = f"Going by {fact.count} similar {questions} in the ledger, {said}."
+    note = f"Going by {counted(fact.count, 'similar question')} in the ledger, {said}."
     return View(tuple(map(estimates.get, range(size))), note) if rates else None
 
 

@@ -6,7 +6,7 @@
 import re
 from collections.abc import Callable
 from functools import lru_cache
-from math import ceil, exp, floor, hypot, inf, isfinite, sqrt
+from math import ceil, exp, floor, hypot, inf, isfinite
 
 from msgspec import Struct
 
@@ -155,12 +155,6 @@ def price(
         return Estimate(1 - p if one.flipped else p, sigma)
 
     return tuple([estimate(one) if one else None for one in ranges.each])
-
-
-def student_t4(z: float) -> float:
-    """The distribution function of Student's t with 4 degrees of freedom. Its variance is 2."""
-    ratio = z / sqrt(4 + z * z)
-    return 0.5 + ratio * (3 - ratio * ratio) / 4
 
 
 def _seen(one: Range | None, flipped: bool) -> Range | None:

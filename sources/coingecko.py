@@ -27,7 +27,7 @@ class CoinGecko:
             "coingecko",
             url or URL,
             rps=rps or RPS,
-            burst=None if rps else BURST,
+            burst=rps or BURST,
             headers={f"x-cg-{plan}-api-key": key} if key else None,
         )
 

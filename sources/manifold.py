@@ -67,8 +67,7 @@ _Match = tuple[_Market, Crowd]
 
 class Manifold:
     def __init__(self, web: Web, *, url: str | None = None, rps: float | None = None) -> None:
-        rps, burst = (RPS, BURST) if rps is None else (rps, None)
-        self._api = Upstream(web, "manifold", url or URL, rps=rps, burst=burst)
+        self._api = Upstream(web, "manifold", url or URL, rps=rps or RPS, burst=rps or BURST)
 
     async def prices(self, need: ManifoldNeed) -> ManifoldFact | None:
         """Where several markets ask the same, the busiest speaks. Raises `SourceError`."""

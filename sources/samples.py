@@ -2,12 +2,13 @@
 
 import asyncio
 from base64 import b64decode
-from datetime import UTC, datetime
+from datetime import datetime
 
 from msgspec import DecodeError, Struct, json
 
 from core.errors import SourceError
 from core.event import Event
+from core.times import zoned
 from sources.http import Upstream, Web
 
 NAME = "samples"
@@ -61,7 +62,7 @@ class _Task(Struct, frozen=True):
             description=self.context or "",
             rules=self.rules or self.context or "",
             category=(self.metadata and self.metadata.category) or "General",
-            close_time=due if due.tzinfo else due.replace(tzinfo=UTC),
+            close_time=zoned(due),
         )
 
 

@@ -46,7 +46,7 @@ class Tavily:
             self.name,
             url or URL,
             rps=rps or RPS,
-            burst=None if rps else BURST,
+            burst=rps or BURST,
             headers={"Authorization": f"Bearer {key}"},
             timeout=TIMEOUT_S,
         )

@@ -75,7 +75,7 @@ class Yahoo:
     ) -> None:
         headers = {"User-Agent": "Mozilla/5.0"}  # The default of any HTTP library is refused.
         self._upstream = Upstream(
-            web, "yahoo", url or URL, rps=rps or RPS, burst=None if rps else BURST, headers=headers
+            web, "yahoo", url or URL, rps=rps or RPS, burst=rps or BURST, headers=headers
         )
         self._browser = Browser(instead=url, cache=cache)
         self._browser_until = 0.0

@@ -4,6 +4,8 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+from sources.http import Web
+
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
 
@@ -27,3 +29,10 @@ def isolated(monkeypatch, tmp_path):
     monkeypatch.setenv("MOORLINE_HOME", str(tmp_path / "home"))
     monkeypatch.setenv("MOORLINE_SOURCES", "none")
     monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture
+async def web():
+    web = Web()
+    yield web
+    await web.close()

@@ -2,7 +2,7 @@
 
 from core.coherence import project
 from core.estimate import Estimates, clamp
-from core.labels import is_yes_no, yes_index
+from core.labels import yes_of_pair
 from tiers.case import Case, Move
 from tiers.wording import largest_move
 
@@ -14,7 +14,7 @@ def calibration(case: Case, before: Estimates, path: str) -> Move | None:
     table, known = case.table.paths[name], [estimate for estimate in before if estimate]
     ps = [clamp(table.corrected(e.p)) if e.sigma > 0 else e.p for e in known]
     # The table was fitted on Yes, and may lean for or against it. No is whatever is left.
-    if is_yes_no(case.event.outcomes) and (yes := yes_index(case.event.outcomes)) is not None:
+    if (yes := yes_of_pair(case.event.outcomes)) is not None:
         ps[1 - yes] = 1 - ps[yes]
     coherent = project(ps, [e.sigma for e in known], case.shape)
     after = tuple(estimate.moved_to(p) for estimate, p in zip(known, coherent, strict=True))

@@ -6,7 +6,7 @@ from datetime import datetime
 from msgspec import Struct
 
 from core.base_rates import filled
-from core.coherence import allows, project
+from core.coherence import allows, projected
 from core.detection import book_shape, event_shape
 from core.estimate import Estimates
 from core.event import Event
@@ -44,9 +44,7 @@ class Prices(Struct, frozen=True):
         return self.shape.kind is not Kind.INDEPENDENT and len(self.listed()) < len(self.markets)
 
     def made_coherent(self, markets: Estimates, parameters: Parameters) -> Estimates:
-        whole = filled(self.shape, markets, parameters.base_rate)
-        ps = project([e.p for e in whole], [e.sigma for e in whole], self.shape)
-        return tuple(estimate.moved_to(p) for estimate, p in zip(whole, ps, strict=True))
+        return projected(filled(self.shape, markets, parameters.base_rate), self.shape)
 
 
 class Case(Struct, frozen=True):

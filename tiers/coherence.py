@@ -1,6 +1,6 @@
 """Make the answer obey the event's shape."""
 
-from core.coherence import project
+from core.coherence import projected
 from core.estimate import Estimates
 from core.shape import Kind, Shape
 from tiers.case import Case, Move
@@ -16,9 +16,7 @@ _RULES = {
 
 
 def coherence(case: Case, before: Estimates) -> Move:
-    known = [estimate for estimate in before if estimate]
-    ps = project([e.p for e in known], [e.sigma for e in known], case.shape)
-    after = tuple(estimate.moved_to(p) for estimate, p in zip(known, ps, strict=True))
+    after = projected([estimate for estimate in before if estimate], case.shape)
     effect = "" if after == before else f", which moved the answer {largest_move(before, after)}"
     return Move(after, f"{_rule(case.shape)}{effect}.")
 

@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from heapq import nlargest
 
+from core.figures import percent_in_prose
 from core.forecast import Step
-from core.labels import is_yes_no, yes_index
+from core.labels import yes_of_pair
 from tiers.case import Case
-from tiers.wording import percent
 
 _LEADERS = 3
 _WORTH_TELLING = 0.005
@@ -26,11 +26,13 @@ def rationale(case: Case, probabilities: Sequence[float], trace: Sequence[Step])
 
 
 def _headline(labels: Sequence[str], probabilities: Sequence[float]) -> str:
-    if is_yes_no(labels) and (yes := yes_index(labels)) is not None:
+    if (yes := yes_of_pair(labels)) is not None:
         leaders = [yes]
     else:
         leaders = nlargest(_LEADERS, range(len(labels)), key=probabilities.__getitem__)
-    chances = ", ".join(f"{labels[i].strip()}: {percent(probabilities[i])}" for i in leaders)
+    chances = ", ".join(
+        f"{labels[i].strip()}: {percent_in_prose(probabilities[i])}" for i in leaders
+    )
     return f"Likeliest are {chances}." if len(labels) > _LEADERS else f"{chances}."
 
 

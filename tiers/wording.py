@@ -6,15 +6,6 @@ from core.market import Quote
 _NOTICEABLE = 5e-4
 
 
-def percent(p: float) -> str:
-    """A probability that reads as 0% or 100% only when it is."""
-    if 0 < p < 0.001:
-        return "under 0.1%"
-    if 0.999 < p < 1:
-        return "over 99.9%"
-    return f"{p:.0%}" if 0.095 <= p <= 0.905 or p in (0, 1) else f"{p:.1%}"
-
-
 def offered(quote: Quote) -> str:
     """Like "at 45¢ to 47¢", or "offered at 40¢, with no bid"."""
     bid, ask, last = (f"{round(100 * p, 2):g}¢" for p in (quote.bid, quote.ask, quote.last or 0))

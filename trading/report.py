@@ -8,10 +8,9 @@ from statistics import fmean, stdev
 
 from msgspec import Struct
 
+from core.student import margin
 from core.trading.orders import Order
 from core.trading.run import Point, Run, VenueName
-
-CONFIDENCE = 0.95
 
 _DAYS_A_YEAR = 365
 _FEWEST_DAYS = 3
@@ -127,10 +126,8 @@ def _sharpe(run: Run) -> tuple[float | None, Interval | None]:
 
 
 def _around(value: float, error: float, observations: int) -> Interval:
-    from scipy.special import stdtrit
-
-    margin = float(stdtrit(observations - 1, (1 + CONFIDENCE) / 2)) * error
-    return value - margin, value + margin
+    reach = margin(error, observations)
+    return value - reach, value + reach
 
 
 def _verdict(run: Run, interval: Interval | None) -> str:

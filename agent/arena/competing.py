@@ -9,14 +9,15 @@ from typing import TYPE_CHECKING
 
 from agent.arena.account import agent_name, open_client, track_of
 from agent.arena.platform import SdkPlatform
-from agent.cli.terminal import complain, counted, percent, plain
+from agent.cli.terminal import complain, plain
 from agent.settings import Settings
 from agent.wiring import open_parts
 from agent.wiring.arena import engines
 from agent.wiring.parts import Parts
 from core.errors import LedgerError
+from core.figures import counted, percent
 from core.forecast import Forecast
-from jobs.arena.answers import Step, chances
+from jobs.arena.answers import Step
 from jobs.arena.pace import Pace
 from jobs.arena.platform import Platform, Window
 from jobs.arena.runner import Runner
@@ -121,9 +122,9 @@ async def _collect(platform: Platform, parts: Parts) -> "Report":
 
 
 def _show(window: Window, step: Step, forecast: Forecast) -> None:
-    likeliest = sorted(chances(forecast).items(), key=lambda pair: -pair[1])[:_OUTCOMES_SHOWN]
+    likeliest = sorted(forecast.chances.items(), key=lambda pair: -pair[1])[:_OUTCOMES_SHOWN]
     odds = ", ".join(f"{label} {percent(chance)}" for label, chance in likeliest)
-    failed = "".join(f"  [{failure.source}: {failure.reason}]" for failure in forecast.degraded)
+    failed = "".join(f"  [{failure}]" for failure in forecast.degraded)
     line = f"{step:<8}  {window.slug} #{window.round}  {forecast.id}  {forecast.decision.path}"
     print(plain(f"{line}  {odds}{failed}"), flush=True)
 

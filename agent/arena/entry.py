@@ -8,13 +8,14 @@ from typing import cast
 
 import arena
 
-from agent.arena.events import in_utc, replayed_as_of, to_event
+from agent.arena.events import replayed_as_of, to_event
 from agent.background import Background
 from agent.settings import load_settings
 from agent.settings.arena import DEFAULT_AGENT, Track
 from agent.wiring import open_parts
 from agent.wiring.arena import Engines, engines
-from jobs.arena.answers import chances, rationale, seconds_until
+from core.times import zoned
+from jobs.arena.answers import rationale, seconds_until
 
 
 class Moorline(arena.Agent):
@@ -36,9 +37,9 @@ class Moorline(arena.Agent):
         engine = background.value.replay if as_of else background.value.full
         seconds = engine.deadline_s
         if event.window_closes_at and not as_of:
-            seconds = min(seconds, seconds_until(in_utc(event.window_closes_at)))
+            seconds = min(seconds, seconds_until(zoned(event.window_closes_at)))
         forecast = background.run(engine.forecast(to_event(event, as_of=as_of), seconds=seconds))
-        return arena.Forecast(probabilities=chances(forecast), rationale=rationale(forecast))
+        return arena.Forecast(probabilities=forecast.chances, rationale=rationale(forecast))
 
     def teardown(self) -> None:
         with self._lock:

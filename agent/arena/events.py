@@ -1,19 +1,16 @@
 """The SDK's events as ours. Outcomes' resolutions are never read here."""
 
-from datetime import UTC, datetime, timedelta
+from datetime import datetime, timedelta
 
 import arena
 
 from agent.request import MAX_ARTICLES, MAX_PROSE_CHARS, MAX_TITLE_CHARS, read_event
 from core.event import Article, Event
+from core.times import zoned
 from jobs.arena.platform import ID_PREFIX
 
 # Far enough back for every source to treat the question as past.
 _SURELY_PAST = timedelta(hours=1)
-
-
-def in_utc(moment: datetime) -> datetime:
-    return moment if moment.tzinfo else moment.replace(tzinfo=UTC)
 
 
 def replayed_as_of(event: arena.Event, now: datetime) -> datetime | None:
@@ -22,11 +19,11 @@ def replayed_as_of(event: arena.Event, now: datetime) -> datetime | None:
     The SDK marks a dataset's events `resolved`, a live window's `open` and the weekly set's not
     at all. It keeps back the time of the snapshot, so the window's end stands for it.
     """
-    shut = event.window_closes_at and in_utc(event.window_closes_at)
+    shut = event.window_closes_at and zoned(event.window_closes_at)
     has_shut = event.state != "open" and shut is not None and shut < now
     if event.state != "resolved" and event.resolved_at is None and not has_shut:
         return None
-    return min(shut or now, in_utc(event.close_at), now - _SURELY_PAST)
+    return min(shut or now, zoned(event.close_at), now - _SURELY_PAST)
 
 
 def to_event(

@@ -14,9 +14,10 @@ from arena.client import OpenWindow
 from msgspec.structs import replace
 
 from agent.arena.account import translated_errors
-from agent.arena.events import in_utc, to_event
+from agent.arena.events import to_event
 from core.errors import MoorlineError
 from core.event import Event, Resolution
+from core.times import zoned
 from jobs.arena.platform import ArenaError, Key, Poll, Standing, Window
 
 if TYPE_CHECKING:
@@ -97,7 +98,7 @@ class SdkPlatform:
         verdicts = {outcome.name.casefold(): outcome.resolution for outcome in settled.outcomes}
         heard = {label: verdicts.get(label.casefold()) for label in event.outcomes}
         results = {label: word == "yes" for label, word in heard.items() if word in ("yes", "no")}
-        resolved_at = settled.resolved_at and in_utc(settled.resolved_at)
+        resolved_at = settled.resolved_at and zoned(settled.resolved_at)
         void = tuple(label for label, word in heard.items() if word == "void")
         return Answer(event, Resolution(results, resolved_at), void)
 
@@ -127,8 +128,8 @@ class SdkPlatform:
         limit = None if slug else _PAGE
         records = await self._call(lambda: self._client.list_forecasts(self._agent, slug, limit))
         return {
-            (record.event, record.window): Standing(in_utc(record.received_at), record.rationale)
-            for record in sorted(records, key=lambda record: in_utc(record.received_at))
+            (record.event, record.window): Standing(zoned(record.received_at), record.rationale)
+            for record in sorted(records, key=lambda record: zoned(record.received_at))
         }
 
     # The SDK obeys Retry-After but tries only four times, too few when workers share one limit.
@@ -143,7 +144,7 @@ class SdkPlatform:
 
 def _live(row: OpenWindow, is_answered: bool | None) -> Window:
     event = to_event(row.to_event())
-    return Window(row.event, row.round, in_utc(row.closes_at), event, is_answered)
+    return Window(row.event, row.round, zoned(row.closes_at), event, is_answered)
 
 
 def _weekly(entry: arena.WeeklyEvent, closes_at: datetime, twin: Window | None) -> Window:
@@ -154,7 +155,7 @@ def _weekly(entry: arena.WeeklyEvent, closes_at: datetime, twin: Window | None) 
     if twin is not None and twin.event.outcomes == event.outcomes:
         event = replace(event, quoted=twin.event.quoted)
     is_answered = twin.is_answered if twin else None
-    return Window(entry.event, entry.window, in_utc(closes_at), event, is_answered)
+    return Window(entry.event, entry.window, zoned(closes_at), event, is_answered)
 
 
 def _add(poll: Poll, slug: str, read: Callable[[], Window]) -> None:

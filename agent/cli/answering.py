@@ -12,11 +12,12 @@ from collections import Counter, deque
 from collections.abc import AsyncGenerator, Callable, Iterable
 from contextlib import aclosing, suppress
 
-from agent.cli.terminal import complain, counted, open_console
+from agent.cli.terminal import complain, open_console
 from agent.files import BadRow, Row
 from agent.reply import reply
 from agent.settings import Settings
 from agent.wiring import open_engine
+from core.figures import counted
 from core.forecast import Forecast
 from core.ports import Forecaster
 
@@ -38,7 +39,7 @@ async def answer_all(
         async for batch in batches:
             forecasts = [answer for answer in batch if isinstance(answer, Forecast)]
             await asyncio.to_thread(show, forecasts)
-            degraded.update(f"{f.source}: {f.reason}" for one in forecasts for f in one.degraded)
+            degraded.update(str(failure) for one in forecasts for failure in one.degraded)
             for answer in batch:
                 if isinstance(answer, Exception):
                     raise answer

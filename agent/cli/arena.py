@@ -1,14 +1,15 @@
 """`moorline arena`."""
 
-from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 from typer import Exit, Option, Typer
 
 from agent.cli.start import start
-from agent.cli.terminal import counted, plain
-from core.errors import InvalidInput, MoorlineError
+from agent.cli.terminal import plain
+from agent.extras import require
+from core.errors import InvalidInput
+from core.figures import counted
 
 if TYPE_CHECKING:
     from agent.settings import Settings
@@ -89,8 +90,7 @@ def file() -> None:
 def _start(name: str | None, track: str | None) -> "Settings":
     from agent.settings import load_settings
 
-    if find_spec("arena") is None:
-        raise MoorlineError("Prophet Arena's SDK is missing; install moorline[arena]")
+    require("arena", "arena")
     start()
     given = {"arena_agent": name, "arena_track": track}
     return load_settings(**{field: value for field, value in given.items() if value is not None})

@@ -7,8 +7,9 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Exit, Option
 
 from agent.cli.start import start
-from agent.cli.terminal import complain, counted, open_console, plain
+from agent.cli.terminal import complain, open_console, plain
 from core.errors import InvalidInput
+from core.figures import counted
 
 if TYPE_CHECKING:
     from agent.files import BadRow, Row

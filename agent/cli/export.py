@@ -9,8 +9,9 @@ from typing import TYPE_CHECKING, Annotated, Literal
 from typer import Argument, Exit, Option
 
 from agent.cli.start import start
-from agent.cli.terminal import complain, counted, plain
+from agent.cli.terminal import complain, plain
 from core.errors import InvalidInput
+from core.figures import counted
 
 if TYPE_CHECKING:
     from agent.wiring.parts import Parts
@@ -62,7 +63,7 @@ def merge_into_snowflake(parts: "Parts") -> None:
 
 
 def _checked_format(parts: "Parts", file: str, kind: str | None) -> str:
-    from agent.wiring.export import require
+    from agent.extras import require
     from jobs.export.files import WRITERS
 
     path = Path(file).resolve()

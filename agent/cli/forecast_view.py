@@ -7,8 +7,9 @@ from rich.console import RenderableType, group
 from rich.table import Table
 from rich.text import Text
 
-from agent.cli.terminal import counted, new_table, percent, plain
+from agent.cli.terminal import new_table, plain
 from core.event import Event
+from core.figures import counted, percent
 from core.forecast import Forecast
 from core.market import Listing, Quote
 from core.panel import Panel
@@ -44,17 +45,11 @@ def story(forecast: Forecast) -> Iterator[RenderableType]:
     yield _facts(forecast)
     yield from _failures(forecast)
 
-    listings = {
-        "Prices sent with the request": event.quoted,
-        "Kalshi": evidence.kalshi,
-        "Polymarket": evidence.polymarket,
-    }
     yield _heading("Evidence")
-    for name, listing in listings.items():
-        if listing is not None:
-            yield Text(plain(" · ".join(filter(None, (name, listing.book.id, listing.book.title)))))
-            yield _prices(event, listing, shown)
-    if not any(listings.values()):
+    for name, listing in forecast.listings.items():
+        yield Text(plain(" · ".join(filter(None, (name, listing.book.id, listing.book.title)))))
+        yield _prices(event, listing, shown)
+    if not forecast.listings:
         yield Text("No market prices.")
     for article in event.sources:
         yield Text(plain(f"Sent with the request: {article.title} {article.url}"))
@@ -85,7 +80,7 @@ def _left_out(forecast: Forecast, shown: Sequence[int]) -> Iterator[Text]:
 
 def _failures(forecast: Forecast) -> Iterator[Text]:
     for failure in forecast.degraded:
-        yield Text(plain(f"Degraded: {failure.source}: {failure.reason}"), "yellow")
+        yield Text(plain(f"Degraded: {failure}"), "yellow")
 
 
 def _heading(text: str) -> Text:

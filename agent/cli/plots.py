@@ -6,8 +6,9 @@ from pathlib import Path
 from rich.table import Table
 from rich.text import Text
 
-from agent.cli.terminal import new_table, percent, plain
+from agent.cli.terminal import new_table, plain
 from calibration.scores import Bin
+from core.figures import percent
 from jobs.backtest import Report
 
 _TRACK = 30

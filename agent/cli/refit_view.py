@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from rich.console import RenderableType, group
 from rich.text import Text
 
-from agent.cli.terminal import new_table, percent, plain
+from agent.cli.terminal import new_table, plain
+from core.figures import percent
 from core.table import NO_TABLE, Table, Verdict
 from jobs.refit import Refit
 

@@ -7,8 +7,9 @@ from rich.table import Table
 from rich.text import Text
 
 from agent.cli.plots import reliability_table
-from agent.cli.terminal import counted, new_table, plain
+from agent.cli.terminal import new_table, plain
 from calibration.scores import Scores, Skill
+from core.figures import counted
 from jobs.backtest import Comparison, Report
 from jobs.walk_forward import Learning
 

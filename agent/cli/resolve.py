@@ -8,8 +8,9 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Exit, Option
 
 from agent.cli.start import start
-from agent.cli.terminal import complain, counted
+from agent.cli.terminal import complain
 from core.errors import InvalidInput, LedgerError
+from core.figures import counted
 
 if TYPE_CHECKING:
     from agent.wiring.parts import Parts

@@ -40,16 +40,3 @@ def new_table(label: str, *figures: str) -> "Table":
     for heading in figures:
         table.add_column(heading, justify="right", overflow="fold")
     return table
-
-
-def percent(probability: float | None) -> str:
-    """Never rounds a doubt into a certainty."""
-    if probability is None:
-        return "-"
-    if 0 < probability < 0.001:
-        return "<0.1%"
-    return ">99.9%" if 0.999 < probability < 1 else f"{probability:.1%}"
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}" + ("" if count == 1 else "s")

@@ -2,9 +2,11 @@
 
 import msgspec
 
-from agent.cli.terminal import counted, new_table, open_console, plain
+from agent.cli.terminal import new_table, open_console, plain
+from core.figures import counted, dollars
+from core.student import CONFIDENCE
 from core.trading.run import Run
-from trading.report import CONFIDENCE, Report
+from trading.report import Report
 
 JSON_FORMAT = 1
 
@@ -17,7 +19,7 @@ def progress(run: Run) -> str:
     at, equity = run.curve[-1].at, run.curve[-1].equity
     fills, held = counted(run.fill_times.count(at), "fill"), len(run.portfolio.positions)
     line = f"{at:%Y-%m-%d %H:%M} UTC  {counted(len(run.regimes), 'market')}, {fills}, {held} held"
-    line += f", equity {_dollars(equity)}"
+    line += f", equity {dollars(equity)}"
     if run.problems:
         line += f"; {counted(sum(run.problems.values()), 'problem')} so far (see --report)"
     return line
@@ -48,16 +50,16 @@ def show(report: Report, *, as_json: bool) -> None:
 
 
 def _rows(report: Report) -> list[tuple[str, str, str, str]]:
-    zero = _dollars(0)
-    profits = " to ".join(map(_dollars, report.profit_interval or ()))
+    zero = dollars(0)
+    profits = " to ".join(map(dollars, report.profit_interval or ()))
     sharpes = " to ".join(f"{end:.1f}" for end in report.sharpe_interval or ())
     return [
-        ("Equity", _dollars(report.equity), "", _dollars(report.starting_cash)),
-        ("Profit", _dollars(report.profit), profits, zero),
-        ("Profit forecast", _dollars(report.expected_profit), "", zero),
-        ("Spread paid", _dollars(report.spread), "", zero),
-        ("Fees paid", _dollars(report.fees), "", zero),
-        ("Turnover", _dollars(report.turnover), "", zero),
+        ("Equity", dollars(report.equity), "", dollars(report.starting_cash)),
+        ("Profit", dollars(report.profit), profits, zero),
+        ("Profit forecast", dollars(report.expected_profit), "", zero),
+        ("Spread paid", dollars(report.spread), "", zero),
+        ("Fees paid", dollars(report.fees), "", zero),
+        ("Turnover", dollars(report.turnover), "", zero),
         ("Sharpe, yearly", "-" if report.sharpe is None else f"{report.sharpe:.1f}", sharpes, "-"),
         ("Deepest drawdown", f"{report.drawdown:.1%}", "", "0.0%"),
     ]
@@ -68,8 +70,4 @@ def _sparkline(equities: list[float]) -> str:
     shown = [equities[(i + 1) * len(equities) // width - 1] for i in range(width)]
     steps = (len(_BARS) - 1) / (high - low) if high > low else 0
     bars = "".join(_BARS[round((equity - low) * steps)] for equity in shown)
-    return f"Equity by tick, from {_dollars(low)} to {_dollars(high)}:\n{bars}"
-
-
-def _dollars(amount: float) -> str:
-    return f"{'-' if round(amount, 2) < 0 else ''}${abs(amount):,.2f}"
+    return f"Equity by tick, from {dollars(low)} to {dollars(high)}:\n{bars}"

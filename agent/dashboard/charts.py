@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING
 
 from msgspec import Struct
 
-from agent.cli.terminal import counted, percent
 from agent.dashboard.words import DAY_S, change, dollars, when
+from core.figures import counted, percent
 from core.trading import run
 
 if TYPE_CHECKING:

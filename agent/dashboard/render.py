@@ -8,8 +8,8 @@ from pathlib import Path
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 
-from agent.cli.terminal import counted, percent
 from agent.dashboard import charts, words
+from core.figures import counted, percent
 
 _FOLDER = Path(__file__).parent
 

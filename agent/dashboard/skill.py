@@ -6,9 +6,10 @@ import numpy as np
 from msgspec import Struct
 
 from calibration.scores import Bin, Skill, reliability, skill
+from core.arrays import group_means
 from core.pooling import Horizon
 from ledger.line import Traits
-from ledger.sheet import Floats, Indices, Mask, Sheet
+from ledger.sheet import Floats, Mask, Sheet
 
 MOST_SLICES = 20
 _POINTS = 40
@@ -67,17 +68,17 @@ class _Contest:
     def __init__(self, sheet: Sheet, y: Floats, baseline: Floats, chosen: Mask) -> None:
         at = np.flatnonzero(chosen)
         losses = ((p[at] - y[at]) ** 2 for p in (sheet.p, baseline))
-        self.rows, (self._ours, self._theirs) = _means(sheet.owner[at], *losses)
+        self.rows, (self._ours, self._theirs) = group_means(sheet.owner[at], *losses)
         self._event, self._dated_at = sheet.event[self.rows], sheet.dated_at[self.rows]
 
     def skill(self, among: Mask) -> Skill | None:
         at = np.flatnonzero(among[self.rows])
         if not len(at):
             return None
-        return skill(*_means(self._event[at], self._ours[at], self._theirs[at])[1])
+        return skill(*group_means(self._event[at], self._ours[at], self._theirs[at])[1])
 
     def history(self) -> list[tuple[float, Skill]]:
-        events, (ours, theirs) = _means(self._event, self._ours, self._theirs)
+        events, (ours, theirs) = group_means(self._event, self._ours, self._theirs)
         first = np.full(self._event.max(initial=0) + 1, np.inf)
         np.fmin.at(first, self._event, self._dated_at)  # A backtest's rows may have no date.
         order = np.argsort(first[events])[: np.count_nonzero(np.isfinite(first))]
@@ -127,11 +128,3 @@ def standing(sheet: Sheet, y: Floats, among: Mask) -> Standing:
             horizons,
         ],
     )
-
-
-def _means(groups: Indices, *columns: Floats) -> tuple[Indices, list[Floats]]:
-    """The groups that have members, and each column's mean in each."""
-    counts = np.bincount(groups)
-    filled = np.flatnonzero(counts > 0)
-    sums = (np.bincount(groups, column)[filled] for column in columns)
-    return filled, [np.asarray(total / counts[filled], np.float64) for total in sums]

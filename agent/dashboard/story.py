@@ -6,7 +6,7 @@ from math import ceil, floor
 from msgspec import Struct, json
 
 from core.forecast import Forecast
-from core.labels import is_yes_no, yes_index
+from core.labels import yes_of_pair
 from core.market import Listing
 from ledger.outcomes import Result
 
@@ -45,20 +45,14 @@ class Story(Struct, frozen=True):
         event, evidence, ps = forecast.event, forecast.evidence, forecast.decision.probabilities
         likeliest = sorted(range(len(ps)), key=lambda index: -ps[index])[:MOST_OUTCOMES]
         if focus not in likeliest:
-            focus = yes_index(event.outcomes) if is_yes_no(event.outcomes) else None
+            focus = yes_of_pair(event.outcomes)
         focus = likeliest[0] if focus is None else focus
         falls, before = [], None
         for step in forecast.decision.trace:
             falls.append(Fall(step.tier, step.note, before, step.probabilities[focus]))
             before = step.probabilities[focus]
-        listings = {
-            "Prices sent with the request": event.quoted,
-            "Kalshi": evidence.kalshi,
-            "Polymarket": evidence.polymarket,
-        }
         facts = [
             (type(fact).__name__.removesuffix("Fact"), json.format(json.encode(fact)).decode())
             for fact in evidence.facts
         ]
-        found = {name: listing for name, listing in listings.items() if listing}
-        return cls(forecast, results, sorted(likeliest), focus, falls, found, facts)
+        return cls(forecast, results, sorted(likeliest), focus, falls, forecast.listings, facts)

@@ -2,6 +2,8 @@
 
 from datetime import UTC, datetime
 
+from core import figures
+
 DAY_S = 86_400
 DASH = "–"
 
@@ -22,9 +24,7 @@ def change(share: float | None) -> str:
 
 
 def dollars(usd: float | None, places: int = 2) -> str:
-    if usd is None:
-        return DASH
-    return f"{'−' if round(usd, places) < 0 else ''}${abs(usd):,.{places}f}"
+    return DASH if usd is None else figures.dollars(usd, places).replace("-", "−")
 
 
 def duration(seconds: float) -> str:

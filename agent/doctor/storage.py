@@ -7,9 +7,9 @@ from datetime import UTC, datetime
 from pathlib import Path
 from tempfile import TemporaryFile
 
-from agent.cli.terminal import counted
 from agent.doctor.findings import Check, Status, Verdict
 from agent.wiring.parts import Parts
+from core.figures import counted
 from ledger.bucket import Bucket
 from ledger.database import connect
 from ledger.tables import TableStore

@@ -9,7 +9,7 @@ import typer
 
 from agent.cli.doctor import print_findings
 from agent.cli.start import start
-from agent.cli.terminal import complain, counted
+from agent.cli.terminal import complain
 from agent.doctor import examine
 from agent.evaluation.asking import Trial, ask_all
 from agent.evaluation.slate import Slate, choose_slate
@@ -18,6 +18,7 @@ from agent.evaluation.target import Target, deployed, local
 from agent.settings import Settings
 from agent.wiring import open_parts
 from core.errors import MoorlineError
+from core.figures import counted
 
 app = typer.Typer(add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
 
@@ -60,6 +61,8 @@ async def _slate(settings: Settings, examples: Path, size: int) -> Slate:
 
 async def _trials(target: Target, slate: Slate) -> list[Trial]:
     print(f"\n== Replies from {target.base}", flush=True)
+    if not target.is_capped:
+        print("It is asked to leave out its LLMs, whose spending cannot be capped from here")
     trials = []
     async for trial in ask_all(target, slate.requests):
         print(*trial_lines(trial), sep="\n", flush=True)

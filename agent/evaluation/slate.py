@@ -30,7 +30,7 @@ async def choose_slate(parts: Parts, examples: Path, *, size: int) -> Slate:
     settings, now = parts.settings, datetime.now(UTC)
 
     async def samples() -> list[Event]:
-        client = Samples(parts.web, url=settings.url("samples"), rps=settings.rps("samples"))
+        client = Samples(parts.web, **settings.access("samples"))
         return await client.unresolved()
 
     async def kalshi() -> list[Event]:

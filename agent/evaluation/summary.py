@@ -4,8 +4,9 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from statistics import median
 
-from agent.cli.terminal import counted, percent, plain
+from agent.cli.terminal import plain
 from agent.evaluation.asking import LIMIT_USD, Trial
+from core.figures import counted, percent
 
 
 def trial_lines(trial: Trial) -> Iterator[str]:

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from typing import Any
 
+from agent.files.forecastbench import Slot
 from agent.files.rows import BadRow, Row
 from core.errors import InvalidInput
 from core.forecast import Forecast
@@ -16,7 +17,7 @@ class ForecastSet:
         self.rows: list[Row | BadRow] = []
         self._organization = organization
         self._forecasts: list[dict[str, Any]] = []
-        self._slots = {}
+        self._slots: dict[str, Slot] = {}
         for row in rows:
             self.rows.append(row)
             if isinstance(row, Row):

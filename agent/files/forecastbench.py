@@ -1,6 +1,6 @@
 """ForecastBench's question and resolution sets, as events and their answers."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from datetime import UTC, date, datetime, time
 from typing import Annotated, Any, TypeVar
 
@@ -98,7 +98,8 @@ def requests_in(
             yield error
             continue
         seen.add((question.source, str(question.id)))
-        for day in dict.fromkeys(question.resolution_dates or [None]):
+        days: Sequence[date | None] = question.resolution_dates or (None,)
+        for day in dict.fromkeys(days):
             slot = Slot(asked.question_set, question.source, str(question.id), day)
             yield (
                 slot,

@@ -17,7 +17,7 @@ def read_files(files: Iterable[str]) -> Iterator[tuple[str, Iterator[Row | BadRo
     """
     opened = [(file, _opening(file)) for file in files]
     asked = {name for _, (kind, name) in opened if kind == "questions"}
-    answering: dict[str, list[str]] = {}
+    answering: dict[str | None, list[str]] = {}
     for file, (kind, name) in opened:
         if kind == "resolutions" and name in asked:
             answering.setdefault(name, []).append(file)

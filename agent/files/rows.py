@@ -1,6 +1,6 @@
 """Rows of events from a file, whose format is told from its first lines and not its name."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import closing
 from itertools import chain
 from pathlib import Path
@@ -90,17 +90,13 @@ def _row(
         return BadRow(name, line, f"{slot.source} {slot.id[:80]}: {error}" if slot else str(error))
 
 
-def read_history(
-    sources: Iterable[Path | str], *, on_bad_row: Callable[[BadRow], None] | None = None
-) -> list[ResolvedEvent]:
-    """The rows that have an answer. A bad row goes to `on_bad_row`, or else raises."""
+def read_history(sources: Iterable[Path | str]) -> list[ResolvedEvent]:
+    """The rows that have an answer. A bad row raises `InvalidInput`."""
     history = []
     for row in chain.from_iterable(map(read_rows, sources)):
         if isinstance(row, BadRow):
-            if on_bad_row is None:
-                raise InvalidInput(f"{row.file}:{row.line}", row.problem)
-            on_bad_row(row)
-        elif row.resolution is not None:
+            raise InvalidInput(f"{row.file}:{row.line}", row.problem)
+        if row.resolution is not None:
             history.append(ResolvedEvent(row.event, row.resolution))
     return history
 

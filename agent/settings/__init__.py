@@ -2,7 +2,7 @@
 
 from ipaddress import ip_address
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, TypedDict
 
 from platformdirs import user_data_path
 from pydantic import (
@@ -21,6 +21,7 @@ from agent.settings.analogues import AnalogueSettings
 from agent.settings.arena import ArenaSettings
 from agent.settings.export import ExportSettings
 from agent.settings.keys import SourceKeys
+from agent.settings.kinds import ApiKey
 from agent.settings.llm import VENDORS, LlmSettings
 from agent.settings.names import PREFIX, check_names
 from agent.settings.parameter_file import load_parameters
@@ -47,6 +48,11 @@ _source_fields: dict[str, Any] = {
 _PerSource = create_model("_PerSource", __base__=BaseSettings, **_source_fields)
 
 
+class Access(TypedDict):
+    url: str | None
+    rps: float | None
+
+
 class Settings(
     AnalogueSettings,
     ArenaSettings,
@@ -70,8 +76,8 @@ class Settings(
     )
 
     home: Path = Field(default_factory=lambda: user_data_path("moorline", appauthor=False))
-    token: SecretStr | None = None
-    predict_token: SecretStr | None = None
+    token: ApiKey = None
+    predict_token: ApiKey = None
     deadline_s: Annotated[_Positive, Field(le=3600)] = 25.0
     sources: Annotated[tuple[str, ...], NoDecode] = SOURCES
     dns: Annotated[list[str], NoDecode] = Field(default_factory=list)
@@ -95,6 +101,10 @@ class Settings(
         url = getattr(self, f"{source}_url")
         return None if url is None else str(url).rstrip("/")
 
+    def access(self, source: str) -> Access:
+        """The keyword arguments that every source's client takes."""
+        return {"url": self.url(source), "rps": self.rps(source)}
+
     def rps(self, source: str) -> float | None:
         """The requests a second that replace the source's own limit."""
         rate: float | None = getattr(self, f"{source}_rps")
@@ -112,17 +122,12 @@ class Settings(
         except RuntimeError:
             raise ValueError("starts with ~ but names no known home folder") from None
 
-    @field_validator("token", "predict_token")
+    @field_validator("predict_token")
     @classmethod
     def _check_token(cls, token: SecretStr | None, info: ValidationInfo) -> SecretStr | None:
-        text = token.get_secret_value().strip() if token else ""
-        if not text:
-            return None
-        if not all("!" <= character <= "~" for character in text):
-            raise ValueError("must be printable ASCII with no spaces, to fit in a header")
-        if SecretStr(text) == info.data.get("token"):
+        if token and token == info.data.get("token"):
             raise ValueError(f"travels in URLs, so it must differ from {PREFIX}TOKEN")
-        return SecretStr(text)
+        return token
 
     @field_validator("sources", "dns", mode="before")
     @classmethod

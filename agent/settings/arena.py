@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 from pydantic import BeforeValidator, Field, HttpUrl
 from pydantic_settings import BaseSettings
 
-from agent.settings.llm import ApiKey
+from agent.settings.kinds import ApiKey
 
 Track = Literal["agentic", "fixed_context"]
 DEFAULT_AGENT = "moorline"

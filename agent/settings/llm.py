@@ -2,22 +2,15 @@
 
 from typing import Annotated, Literal
 
-from pydantic import AfterValidator, AliasChoices, BeforeValidator, Field, HttpUrl, SecretStr
+from pydantic import AliasChoices, BeforeValidator, Field, HttpUrl
 from pydantic_settings import BaseSettings
+
+from agent.settings.kinds import ApiKey, Dollars
 
 # Vendors have a place in MOORLINE_SOURCES, but keep their own key and base-URL variables.
 VENDORS = ("anthropic", "openai", "gemini", "compatible")
 
 
-def _fit_for_a_header(key: SecretStr | None) -> SecretStr | None:
-    text = key.get_secret_value().strip() if key else ""
-    if not all("!" <= character <= "~" for character in text):
-        raise ValueError("must be printable ASCII with no spaces, to fit in a header")
-    return SecretStr(text) if text else None
-
-
-ApiKey = Annotated[SecretStr | None, AfterValidator(_fit_for_a_header)]
-Dollars = Annotated[float, Field(ge=0, le=1e6, allow_inf_nan=False)]
 _Id = Annotated[str, BeforeValidator(str.strip), Field(pattern=r"^\S+$")]
 _When = Annotated[
     Literal["needed", "always", "never"], BeforeValidator(lambda text: text.strip().lower())

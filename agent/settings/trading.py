@@ -5,7 +5,7 @@ from typing import Annotated
 from pydantic import Field, HttpUrl
 from pydantic_settings import BaseSettings
 
-from agent.settings.llm import ApiKey, Dollars
+from agent.settings.kinds import ApiKey, Dollars
 
 _Share = Annotated[float, Field(gt=0, le=1)]
 

@@ -2,6 +2,7 @@
 
 import asyncio
 import time
+from dataclasses import replace
 
 from fastapi import APIRouter, Request, Response
 from msgspec import Raw, json
@@ -30,11 +31,7 @@ async def predict(request: Request) -> Response:
     """Forecast one event. A valid request gets a 200 within the deadline, whatever fails."""
     event = await read_body(request, read_event, seconds=seconds_left(request))
     forecast = await answer(request, event)
-    request.state.log.update(
-        id=forecast.id,
-        path=forecast.decision.path,
-        degraded=[f"{failure.source}: {failure.reason}" for failure in forecast.degraded],
-    )
+    log_forecast(request, forecast)
     return json_response(reply(forecast))
 
 
@@ -96,11 +93,17 @@ def seconds_left(request: Request) -> float:
 
 async def answer(request: Request, event: Event, *, early: float = 0.0) -> Forecast:
     seconds = seconds_left(request)
-    forecast: Forecast = await request.state.engine.forecast(
-        event, seconds=max(seconds - early, seconds / 2)
-    )
+    engine = request.state.engine
+    if request.headers.get("moorline-llm", "").lower() == "off":  # The caller must not spend.
+        engine = replace(engine, stages=[stage for stage in engine.stages if stage.name != "llm"])
+    forecast: Forecast = await engine.forecast(event, seconds=max(seconds - early, seconds / 2))
     count_forecast(forecast)
     return forecast
+
+
+def log_forecast(request: Request, forecast: Forecast) -> None:
+    degraded = list(map(str, forecast.degraded))
+    request.state.log.update(id=forecast.id, path=forecast.decision.path, degraded=degraded)
 
 
 async def _encoded(request: Request, event: Event, *, early: float) -> Raw:

@@ -1,20 +1,13 @@
-"""Wiring for the export, and the check that an optional package is there."""
+"""Wiring for the merge into Snowflake."""
 
-from importlib import import_module
 from typing import TYPE_CHECKING
 
+from agent.extras import require
 from agent.settings import Settings
 from core.errors import InvalidInput
 
 if TYPE_CHECKING:
     from sources.snowflake import Snowflake
-
-
-def require(extra: str, module: str) -> None:
-    try:
-        import_module(module)
-    except ImportError:
-        raise InvalidInput(extra, f"needs the extra: pip install 'moorline[{extra}]'") from None
 
 
 def snowflake(settings: Settings) -> "Snowflake":

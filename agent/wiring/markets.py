@@ -20,7 +20,7 @@ def kalshi(parts: Parts) -> "Kalshi | None":
         return None
     from sources.kalshi import Kalshi
 
-    return Kalshi(parts.web, url=settings.url("kalshi"), rps=settings.rps("kalshi"))
+    return Kalshi(parts.web, **settings.access("kalshi"))
 
 
 def polymarket(parts: Parts) -> "Polymarket | None":
@@ -29,4 +29,4 @@ def polymarket(parts: Parts) -> "Polymarket | None":
         return None
     from sources.polymarket import Polymarket
 
-    return Polymarket(parts.web, url=settings.url("polymarket"), rps=settings.rps("polymarket"))
+    return Polymarket(parts.web, **settings.access("polymarket"))

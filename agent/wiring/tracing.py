@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING
 
 from dotenv import dotenv_values
 
+from agent.extras import require
 from agent.settings import Settings
 from agent.settings.llm import VENDORS
-from agent.wiring.export import require
 from agent.wiring.parts import Parts
 from core.version import __version__
 from tiers.tracing import Tracer

@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 
+from agent.extras import require
 from agent.settings import Settings
 from agent.wiring import build_engine, open_parts
 from agent.wiring.llm import llm_stage
@@ -84,10 +85,8 @@ async def arena(settings: Settings, file: RunFile, save: Save, ticks: int | None
         raise InvalidInput("MOORLINE_SOURCES", "must allow trading for --arena")
     if settings.trading_key is None:
         raise InvalidInput("PA_SERVER_API_KEY", "is needed for --arena")
-    try:
-        from sources.trading_arena import TradingArena
-    except ModuleNotFoundError:
-        raise InvalidInput("--arena", "needs the extra: pip install 'moorline[trading]'") from None
+    require("trading", "ai_prophet_core")
+    from sources.trading_arena import TradingArena
 
     async with open_parts(settings) as parts:
         venue = TradingArena(settings.trading_key.get_secret_value(), url=settings.url("trading"))

@@ -43,12 +43,8 @@ def vendors(parts: Parts, *, budget: str = "llm", usd_a_day: float | None = None
     if tavily_key:
         from sources.tavily import Tavily
 
-        key, url, rps = (
-            tavily_key.get_secret_value(),
-            settings.url("tavily"),
-            settings.rps("tavily"),
-        )
-        searchers.append(Tavily(parts.web, key, meter, url=url, rps=rps))
+        key = tavily_key.get_secret_value()
+        searchers.append(Tavily(parts.web, key, meter, **settings.access("tavily")))
     return Vendors(tuple(MeteredModel(each, meter) for each in endpoints), tuple(searchers), meter)
 
 

@@ -52,12 +52,8 @@ class Amount(Struct, frozen=True):
         units = {self.unit, other.unit}
         if len(units) > 1 and units != {"", "$"}:
             return False
-        return same_span(self.span, other.span, dollars="$" in units)
-
-
-def same_span(a: Span, b: Span, *, dollars: bool = False) -> bool:
-    """Whether two ranges differ by no more than a value that will almost never come up."""
-    return span_key(a, dollars=dollars) == span_key(b, dollars=dollars)
+        dollars = "$" in units
+        return span_key(self.span, dollars=dollars) == span_key(other.span, dollars=dollars)
 
 
 def span_key(span: Span, *, dollars: bool = False) -> tuple[object, object]:

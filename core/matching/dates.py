@@ -9,20 +9,17 @@ from zoneinfo import ZoneInfo
 from msgspec import Struct
 from msgspec.structs import replace
 
+from core.times import MONTH_PATTERN, MONTHS
+
 # Kalshi, ESPN and the US markets all date things by this clock.
 NEW_YORK = ZoneInfo("America/New_York")
-MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
-_MONTH = (
-    r"jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?"
-    r"|sep(?:t(?:ember)?)?|oct(?:ober)?|nov(?:ember)?|dec(?:ember)?"
-)
 _YEAR = r"20[1-9]\d(?![\d%+]|[.,]\d)"
 _DAY = r"(?:3[01]|[12]\d|0?[1-9])"
 _DATE = re.compile(
     r"(?<![\w$.,])(?:(?P<relation>by|before|through|until|after|since) (?:the )?)?"
     r"(?P<end>end of (?:the )?)?"
     rf"(?:(?P<iso>{_YEAR}-\d\d-\d\d)"
-    rf"|(?:(?P<day_first>{_DAY})(?:st|nd|rd|th)? )?(?P<month>{_MONTH})\b\.?"
+    rf"|(?:(?P<day_first>{_DAY})(?:st|nd|rd|th)? )?(?P<month>{MONTH_PATTERN})\b\.?"
     rf"(?: (?P<day>{_DAY})(?:st|nd|rd|th)?(?![\w%:]|[.,]\d{{1,3}}\b))?(?:,? (?P<year>{_YEAR}))?"
     rf"|(?P<alone>{_YEAR})(?:[-/](?P<season>(?:20)?\d\d))?)(?!\w)",
     re.IGNORECASE,

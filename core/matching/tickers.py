@@ -4,7 +4,8 @@ import re
 
 from msgspec import Struct
 
-from core.matching.dates import MONTHS, Period
+from core.matching.dates import Period
+from core.times import MONTHS
 
 _DATED = re.compile(rf"-(\d\d)({'|'.join(MONTHS).upper()})([0-3]\d)?([^-]*)")
 

@@ -49,12 +49,7 @@ def seconds_until(closes_at: datetime) -> float:
     return max(0.0, left / 4, 0.8 * left - _SENDING_S)
 
 
-def chances(forecast: Forecast) -> dict[str, float]:
-    probabilities = map(float, forecast.decision.probabilities)
-    return dict(zip(forecast.event.outcomes, probabilities, strict=True))
-
-
 def rationale(forecast: Forecast, step: Step | None = None) -> str:
     mark = FIRST_MARK if step is Step.FIRST else ""
-    failed = ", ".join(dict.fromkeys(failure.source for failure in forecast.degraded))
+    failed = ", ".join(forecast.failed_sources)
     return mark + forecast.decision.rationale + (f" Failed: {failed}." if failed else "")

@@ -24,5 +24,5 @@ class Pace:
     async def turn(self, closes_at: datetime | None = None) -> None:
         """Wait for room under the limit, but for no more than half the time left."""
         with suppress(TimeoutError):
-            async with asyncio.timeout(closes_at and seconds_until(closes_at) / 2):
+            async with asyncio.timeout(seconds_until(closes_at) / 2 if closes_at else None):
                 await self._limiter.acquire()

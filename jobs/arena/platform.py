@@ -21,9 +21,8 @@ class ArenaError(SourceError):
     """`status` is the HTTP status, if there was a readable reply."""
 
     def __init__(self, reason: str, *, code: str = "", status: int | None = None) -> None:
-        super().__init__("arena", reason)
+        super().__init__("arena", reason, status)
         self.code = code
-        self.status = status
 
     @property
     def is_passing(self) -> bool:

@@ -203,14 +203,14 @@ class Runner:
         progress.tries[step] += 1
         forecast = await self._forecast(window, step)
         if answers.is_a_step_back(step, forecast):
-            failed = "; ".join(f"{f.source}: {f.reason}" for f in forecast.degraded)
+            failed = "; ".join(map(str, forecast.degraded))
             self.on_problem(f"{_name(window)} keeps its earlier answer ({failed})")
             return False
         rationale = answers.rationale(forecast, step)
         if not self.dry_run:
             if step is not Step.FIRST:
                 await self.pace.turn(window.closes_at)
-            await self.platform.submit(window, answers.chances(forecast), rationale)
+            await self.platform.submit(window, forecast.chances, rationale)
         progress.standing = Standing(datetime.now(UTC), rationale)
         self.sent[step] += 1
         self.on_answer(window, step, forecast)

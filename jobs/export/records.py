@@ -88,7 +88,7 @@ def record_of(forecast: Forecast, heard: Sequence[Heard], stamp: str) -> Record:
         path=decision.path,
         shape=decision.shape.kind.value,
         rationale=decision.rationale,
-        degraded=" ".join(dict.fromkeys(failure.source for failure in forecast.degraded)),
+        degraded=" ".join(forecast.failed_sources),
         seconds=forecast.seconds,
         cost_usd=forecast.cost_usd,
         parameters_version=forecast.parameters_version,

@@ -52,7 +52,7 @@ class Trader:
         for index, board in enumerate(tick.boards):
             if forecast := forecasts.get(index):
                 offered += bets(board, forecast.decision)
-                problems += [f"{fault.source}: {fault.reason}" for fault in forecast.degraded]
+                problems += map(str, forecast.degraded)
             else:
                 problems.append("no forecast in time")
         orders = choose_orders(run, offered, self.strategy, self.venue.caps)

@@ -6,9 +6,10 @@ from typing import Literal
 
 from core.facts.assets import WINDOW_HOURS, AssetFact
 from core.parameters.priors.assets import AssetParameters
+from core.student import student_t4
 from priors.assets.catalogue import Asset
 from priors.assets.clocks import YEAR_HOURS, active_hours
-from priors.numeric import Spread, student_t4
+from priors.numeric import Spread
 
 Measure = Literal["close", "high", "low"]
 

@@ -4,10 +4,12 @@ from datetime import timedelta
 
 from core.facts.base import Need
 from core.facts.macro import MacroFact, SeriesNeed, Step
+from core.figures import counted
+from core.student import student_t4
 from priors.macro.fed import chances_after
 from priors.macro.projection import project
 from priors.macro.question import Question, read_question, today_of
-from priors.numeric import Spread, price, student_t4
+from priors.numeric import Spread, price
 from priors.prior import Inquiry, Prior, View
 
 # A series whose last value is older than this has stopped. A month is dated by its first day.
@@ -56,7 +58,7 @@ def _view_of_figure(
     dated = f"{facts[0].last:%B %Y}" if gauge.step is Step.MONTH else facts[0].last
     note = (
         f"US {gauge.name} was {found.latest:.2f}% for {dated}, and its history points to "
-        f"{found.centre:.2f}% {_counted(steps, gauge.step)} later, "
+        f"{found.centre:.2f}% {counted(steps, gauge.step.value)} later, "
         f"with an error of scale {found.scale:.2f}."
     )
     return View(price(question.ranges, spread), note)
@@ -79,13 +81,9 @@ def _view_of_fed(
     note = (
         f"The top of the Fed's target range was {levels[-1]:.2f}% on {fact.last}, and its past "
         f"moves alone give a {hold:.0%} chance of no change "
-        f"{_counted(meetings, Step.MEETING)} ahead."
+        f"{counted(meetings, 'meeting')} ahead."
     )
     return View(price(question.ranges, Spread(cdf, 0, 1, 0, 0, numbers.fed_sigma)), note)
-
-
-def _counted(steps: int, step: Step) -> str:
-    return f"{steps} {step.value}{'s' if steps > 1 else ''}"
 
 
 PRIOR = Prior("macro", _view, _needs)

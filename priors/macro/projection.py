@@ -5,12 +5,10 @@ from math import sqrt
 
 import numpy as np
 from msgspec import Struct
-from numpy.typing import NDArray
 
+from core.arrays import Floats
 from core.facts.macro import MacroFact, Step
 from priors.macro.gauges import Gauge
-
-Floats = NDArray[np.float64]
 
 _FEWEST_MISSES = 24
 # A year of yields holds too few longer stretches, so beyond a week misses grow as a random walk's.

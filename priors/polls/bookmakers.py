@@ -6,13 +6,12 @@ from statistics import fmean
 
 from core.estimate import Estimate, clamp, sigma_at
 from core.labels import fold, is_yes_no
-from core.odds import overround, without_margin
+from core.odds import LEAST_SUM, MOST_SUM, overround, without_margin
 from core.panel import Odds
 from core.shape import Kind
 from priors.prior import Inquiry, View
 
-# Outside these, odds on rival outcomes are not one book. A big field carries a big margin.
-_LEAST_SUM, _MOST_SUM, _MOST_SUM_OF_A_FIELD = 0.97, 1.25, 1.6
+_MOST_SUM_OF_A_FIELD = 1.6  # A big field carries a big margin.
 
 
 def view(inquiry: Inquiry, found: Sequence[Odds]) -> View | None:
@@ -38,11 +37,11 @@ def _line(inquiry: Inquiry, decimal: Sequence[float | None]) -> Sequence[float |
     prices, kind = [odds for odds in decimal if odds], inquiry.shape.kind
     if not prices or min(prices) <= 1:
         return None
-    total, most = overround(prices), _MOST_SUM if len(decimal) <= 3 else _MOST_SUM_OF_A_FIELD
+    total, most = overround(prices), MOST_SUM if len(decimal) <= 3 else _MOST_SUM_OF_A_FIELD
     if kind in (Kind.ONE_OF, Kind.AT_MOST_ONE) and total > most:
         return None
     if kind is Kind.ONE_OF and len(prices) == len(decimal):
-        return without_margin(prices) if total >= _LEAST_SUM else None
+        return without_margin(prices) if total >= LEAST_SUM else None
     line = [odds**-inquiry.parameters.polls.odds_power if odds else None for odds in decimal]
     if is_yes_no(inquiry.event.outcomes):
         return [p or 1 - sum(filter(None, line)) for p in line]

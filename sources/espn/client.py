@@ -36,8 +36,9 @@ class Espn:
         rps: float | None = None,
         folder: Path | None = None,
     ) -> None:
-        rps, burst = (RPS, BURST) if rps is None else (rps, None)
-        self._api = Upstream(web, "espn", url or URL, rps=rps, burst=burst, timeout=TIMEOUT_S)
+        self._api = Upstream(
+            web, "espn", url or URL, rps=rps or RPS, burst=rps or BURST, timeout=TIMEOUT_S
+        )
         self._calendar = Calendar(web, self._board, folder)
 
     async def game(self, need: EspnGameNeed) -> EspnGame | None:

@@ -6,11 +6,9 @@ from core.errors import SourceError
 from core.event import Event
 from sources.http import Upstream, Web
 from sources.kalshi import wire
+from sources.kalshi.api import BATCH
 from sources.kalshi.client import RPS, URL
 from sources.kalshi.reading import VENUE, Listed, to_question
-
-# An event can hold hundreds of 2 kB markets, so this keeps a reply under the size limit.
-_PAGE = 25
 
 
 async def open_events(web: Web, now: datetime, *, url: str | None = None) -> list[Event]:
@@ -19,7 +17,7 @@ async def open_events(web: Web, now: datetime, *, url: str | None = None) -> lis
         "status": "open",
         "with_nested_markets": "true",
         "min_close_ts": str(int(now.timestamp())),
-        "limit": str(_PAGE),
+        "limit": str(BATCH),
     }
     page = await Upstream(web, VENUE, url or URL, rps=RPS).get(
         "events", params, into=wire.EventsPage

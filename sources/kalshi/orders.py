@@ -37,8 +37,10 @@ class OrderBooks:
 
 def _whole(orders: Orders) -> Depth:
     """Kalshi lists bids only: a bid for No is an offer of Yes."""
-    bids = _best_first(orders.yes_dollars)
-    asks = tuple(Level(round(1 - no.price, 6), no.size) for no in _best_first(orders.no_dollars))
+    bids, asks = (
+        _best_first(orders.yes_dollars),
+        Depth(_best_first(orders.no_dollars)).flipped().asks,
+    )
     is_crossed = bids and asks and bids[0].price > asks[0].price
     return Depth() if is_crossed else Depth(bids, asks)
 

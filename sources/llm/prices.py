@@ -42,13 +42,17 @@ def priced(endpoint: Endpoint, reply: Reply, body: dict[str, Any]) -> Reply:
         return reply
     if not usage.input_tokens:
         return reply
-    return replace(reply, usd=usd, tokens=int(usage.input_tokens + usage.output_tokens))
+    return replace(reply, usd=usd, tokens=_tokens(usage))
+
+
+def _tokens(usage: Usage) -> int:
+    return int(usage.input_tokens) + int(usage.output_tokens)
 
 
 def _cost(endpoint: Endpoint, usage: Usage, *models: str) -> float:
     """At the price of the first of `models` that has one."""
     if endpoint.usd_per_mtok is not None:
-        return float(usage.input_tokens + usage.output_tokens) * endpoint.usd_per_mtok / 1e6
+        return _tokens(usage) * endpoint.usd_per_mtok / 1e6
     for model in models:
         with suppress(LookupError):
             if endpoint.vendor == "compatible":

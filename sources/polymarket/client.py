@@ -15,7 +15,6 @@ from sources.polymarket.choosing import choose
 from sources.polymarket.wire import SearchReply, WireMarket
 
 URL = "https://gamma-api.polymarket.com"
-# The tightest reported limit is 300 calls in 10 s, and a full burst may precede a steady run.
 # A full burst and ten seconds at this rate come to the 350 searches allowed in that time.
 RPS, BURST = 15.0, 200.0
 EVENTS_A_SEARCH = 8
@@ -27,8 +26,7 @@ _MOST_ON_THE_LOOP = 100
 
 class Polymarket:
     def __init__(self, web: Web, *, url: str | None = None, rps: float | None = None) -> None:
-        rps, burst = (RPS, BURST) if rps is None else (rps, None)
-        self._gamma = Upstream(web, "polymarket", url or URL, rps=rps, burst=burst)
+        self._gamma = Upstream(web, "polymarket", url or URL, rps=rps or RPS, burst=rps or BURST)
 
     async def find(self, event: Event) -> Listing | None:
         """The live markets on this very question, if there are any. Raises `SourceError`."""

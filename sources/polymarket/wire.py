@@ -1,6 +1,6 @@
 """The few fields of Gamma's replies that are read, and what they mean."""
 
-from datetime import UTC, datetime
+from datetime import datetime
 from typing import Literal
 
 import msgspec
@@ -10,6 +10,7 @@ from core.labels import is_yes_no, yes_index
 from core.market import Market, Quote, Span
 from core.matching import Question, read
 from core.spans import read_span
+from core.times import zoned
 
 _DECIDED = ("resolved", "settled")
 _UNDECIDED = ("requested", "proposed", "disputed")
@@ -140,10 +141,9 @@ def number_span(label: str) -> Span | None:
 def moment(text: str | None) -> datetime | None:
     """Times come as "2026-04-05T21:10:00Z", "2026-04-05 19:37:33+00" or a bare date."""
     try:
-        parsed = datetime.fromisoformat(text or "")
+        return zoned(datetime.fromisoformat(text or ""))
     except ValueError:
         return None
-    return parsed if parsed.tzinfo else parsed.replace(tzinfo=UTC)
 
 
 def _unpack(packed: Packed) -> list[str | float]:

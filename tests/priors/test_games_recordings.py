@@ -8,20 +8,12 @@ import pytest
 from core.facts.games import BookmakersNeed
 from core.games.fixtures import Matchup
 from sources.espn import Espn
-from sources.http import Web
 from sources.odds_api import OddsApi
 from tests.priors.test_games import near, priced
 from tests.support.espn import game
 from tests.support.loopback import Loopback
 
 BOARDS = {"baseball/mlb": "mlb", "basketball/wnba": "wnba", "soccer/fifa.world": "soccer"}
-
-
-@pytest.fixture
-async def web():
-    web = Web()
-    yield web
-    await web.close()
 
 
 @pytest.mark.parametrize(

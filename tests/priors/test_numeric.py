@@ -7,7 +7,8 @@ from pytest import approx
 from scipy import stats
 
 from core.market import Book, Listing, Market, Span, Tie
-from priors.numeric import Range, Ranges, Spread, find_ranges, price, student_t4
+from core.student import student_t4
+from priors.numeric import Range, Ranges, Spread, find_ranges, price
 from tests.support.assets import inquiry
 
 

@@ -11,17 +11,11 @@ from core.errors import InvalidInput, SourceError
 from sources import breaker, http
 from sources.http import Upstream, Web
 from tests.support.loopback import FAULTS, Loopback
+from tests.support.waiting import until
 
 
 class Count(Struct):
     n: float
-
-
-@pytest.fixture
-async def web():
-    web = Web()
-    yield web
-    await web.close()
 
 
 @pytest.fixture
@@ -38,12 +32,6 @@ def upstream(web, server):
 def counted(outcome):
     labels = {"source": "demo", "outcome": outcome}
     return REGISTRY.get_sample_value("moorline_source_calls_total", labels) or 0
-
-
-async def until(condition):
-    async with asyncio.timeout(5):
-        while not condition():  # noqa: ASYNC110
-            await asyncio.sleep(0.005)
 
 
 def crowd(upstream, size):
@@ -166,7 +154,7 @@ async def test_the_cache_is_bounded(web, server, monkeypatch):
 async def test_identical_calls_merge_and_survive_the_first_caller_leaving(upstream, server):
     server.delay = 0.05
     first, *others = (asyncio.create_task(upstream.get("/n", into=Count)) for _ in range(5))
-    await until(lambda: server.requests)
+    await until(lambda: server.requests, seconds=5)
     first.cancel()
     assert await asyncio.gather(*others) == [Count(1)] * 4
     assert len(server.requests) == 1
@@ -178,7 +166,7 @@ async def test_a_rate_below_one_holds_and_abandoned_calls_leave_the_queue(web, s
     before = asyncio.all_tasks()
     with pytest.raises(TimeoutError):
         await asyncio.wait_for(crowd(upstream, 50), 0.05)
-    await until(lambda: asyncio.all_tasks() <= before)
+    await until(lambda: asyncio.all_tasks() <= before, seconds=5)
     assert len(server.requests) == 1
 
 
@@ -194,10 +182,10 @@ async def test_a_hang_trips_the_breaker_though_every_caller_gave_up(web, server,
     upstream = Upstream(web, "demo", server.url, rps=99, timeout=0.3)
     timeouts = counted("timeout")
     callers = crowd(upstream, 5)
-    await until(lambda: len(server.requests) == 5)
+    await until(lambda: len(server.requests) == 5, seconds=5)
     callers.cancel()
     await asyncio.gather(callers, return_exceptions=True)
-    await until(lambda: counted("timeout") == timeouts + 5)
+    await until(lambda: counted("timeout") == timeouts + 5, seconds=5)
     with pytest.raises(SourceError, match="paused"):
         await upstream.get("/n", into=Count)
     assert len(server.requests) == 5
@@ -206,7 +194,7 @@ async def test_a_hang_trips_the_breaker_though_every_caller_gave_up(web, server,
 async def test_a_hanging_source_leaves_connections_for_the_others(web, upstream, server):
     server.next_faults.extend(["hang"] * http.CONNECTIONS)
     stuck = crowd(upstream, http.CONNECTIONS + 20)
-    await until(lambda: len(server.requests) == http.CONNECTIONS)
+    await until(lambda: len(server.requests) == http.CONNECTIONS, seconds=5)
     assert await Upstream(web, "other", server.url, rps=9).get("/n", into=Count) == Count(1)
     assert len(server.requests) == http.CONNECTIONS + 1
     await web.close()

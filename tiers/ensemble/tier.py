@@ -2,7 +2,7 @@
 
 from core.base_rates import base_rates
 from core.estimate import Estimate, Estimates, clamp, sigma_at
-from core.labels import is_yes_no, yes_index
+from core.labels import yes_of_pair
 from core.panel import Grade, Panel
 from core.pooling import Opinion, pool, trusted
 from tiers.case import Case, Move
@@ -67,7 +67,7 @@ def _view(case: Case, panel: Panel, grade: Grade, before: Estimates) -> Vector:
 def _corrected(case: Case, view: Vector) -> Vector:
     """The view under the learned map, which for a yes/no question is fitted on Yes alone."""
     labels = case.event.outcomes
-    if is_yes_no(labels) and (yes := yes_index(labels)) is not None:
+    if (yes := yes_of_pair(labels)) is not None:
         p = case.table.corrected_llm(view[yes])
         return (p, 1 - p) if yes == 0 else (1 - p, p)
     return tuple(map(case.table.corrected_llm, view))

@@ -17,7 +17,8 @@ logger = logging.getLogger(__name__)
 
 
 class Stage(Protocol):
-    name: str
+    @property
+    def name(self) -> str: ...
 
     async def gather(self, case: Case, *, by: float) -> Evidence:
         """The case's evidence, with more added if it leaves doubt. `by` is a loop time."""

@@ -102,7 +102,5 @@ def _head(chat: Chat, forecast: Forecast, kind: str) -> dict[str, object]:
 
 
 def _message(forecast: Forecast) -> dict[str, str]:
-    decision = forecast.decision
-    chances = dict(zip(forecast.event.outcomes, map(float, decision.probabilities), strict=True))
-    content = json.encode({"rationale": decision.rationale, "probabilities": chances})
-    return {"role": "assistant", "content": content.decode()}
+    said = {"rationale": forecast.decision.rationale, "probabilities": forecast.chances}
+    return {"role": "assistant", "content": json.encode(said).decode()}

@@ -5,7 +5,7 @@ from fastapi import APIRouter, Request, Response
 from agent.web import schemas
 from agent.web.body import read_body
 from agent.web.chat import protocol
-from agent.web.forecasts import answer, seconds_left
+from agent.web.forecasts import answer, log_forecast, seconds_left
 from agent.web.responses import Refused, json_response
 from core.errors import InvalidInput
 
@@ -23,11 +23,7 @@ async def chat_completions(request: Request) -> Response:
         status = error.status if isinstance(error, Refused) else 400
         return json_response(protocol.error_body(error), status)
     forecast = await answer(request, chat.event)
-    request.state.log.update(
-        id=forecast.id,
-        path=forecast.decision.path,
-        degraded=[f"{failure.source}: {failure.reason}" for failure in forecast.degraded],
-    )
+    log_forecast(request, forecast)
     if chat.streams:
         return Response(protocol.event_stream(chat, forecast), media_type="text/event-stream")
     return json_response(protocol.completion(chat, forecast))

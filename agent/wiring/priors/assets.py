@@ -23,15 +23,13 @@ def fetchers(parts: Parts) -> Fetchers:
     if settings.uses("yahoo"):
         from sources.yahoo import Yahoo
 
-        url, rps = settings.url("yahoo"), settings.rps("yahoo")
-        yahoo = Yahoo(parts.web, cache=settings.home / "yfinance", url=url, rps=rps)
+        yahoo = Yahoo(parts.web, cache=settings.home / "yfinance", **settings.access("yahoo"))
         found[YahooPrices] = yahoo.prices
     if settings.uses("coingecko"):
         from sources.coingecko import CoinGecko
 
         key = settings.coingecko_key.get_secret_value() if settings.coingecko_key else None
-        url, rps = settings.url("coingecko"), settings.rps("coingecko")
-        coins = CoinGecko(parts.web, key=key, url=url, rps=rps).prices
+        coins = CoinGecko(parts.web, key=key, **settings.access("coingecko")).prices
         found[CoinPrices] = _after(found[YahooPrices], coins) if found else coins
     return found
 

@@ -11,22 +11,22 @@ from tiers.fetching.panel.briefing import Readers
 
 
 def readers(parts: Parts) -> Readers:
-    settings, url, rps = parts.settings, parts.settings.url, parts.settings.rps
+    settings = parts.settings
     calls: dict[type[Need], Callable[[Any], Awaitable[list[str]]]] = {}
     if scores := espn(parts):
         calls[InjuriesNeed] = lambda need: scores.injuries(need.league, need.teams)
     if settings.uses("edgar") and (contact := settings.edgar_contact):
         from sources.edgar import Edgar
 
-        calls[FilingsNeed] = Edgar(parts.web, contact, url=url("edgar"), rps=rps("edgar")).filings
+        calls[FilingsNeed] = Edgar(parts.web, contact, **settings.access("edgar")).filings
     if settings.uses("tmdb") and settings.tmdb_key:
         from sources.tmdb import Tmdb
 
         key = settings.tmdb_key.get_secret_value()
-        calls[FilmNeed] = Tmdb(parts.web, key, url=url("tmdb"), rps=rps("tmdb")).films
+        calls[FilmNeed] = Tmdb(parts.web, key, **settings.access("tmdb")).films
     if settings.uses("reddit") and settings.reddit_id and settings.reddit_secret:
         from sources.reddit import Reddit
 
         app = settings.reddit_id, settings.reddit_secret.get_secret_value()
-        calls[PostsNeed] = Reddit(parts.web, *app, url=url("reddit"), rps=rps("reddit")).posts
+        calls[PostsNeed] = Reddit(parts.web, *app, **settings.access("reddit")).posts
     return calls

@@ -21,7 +21,7 @@ def fetchers(parts: Parts) -> Fetchers:
         from sources.odds_api import OddsApi
 
         key = settings.odds_key.get_secret_value()
-        odds = OddsApi(parts.web, key, url=settings.url("odds"), rps=settings.rps("odds"))
+        odds = OddsApi(parts.web, key, **settings.access("odds"))
         calls[BookmakersNeed] = odds.game
     return calls
 
@@ -33,4 +33,4 @@ def espn(parts: Parts) -> "Espn | None":
     from sources.espn import Espn
 
     folder = settings.home / "results"
-    return Espn(parts.web, url=settings.url("espn"), rps=settings.rps("espn"), folder=folder)
+    return Espn(parts.web, **settings.access("espn"), folder=folder)

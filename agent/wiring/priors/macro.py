@@ -12,5 +12,5 @@ def fetchers(parts: Parts) -> Fetchers:
     from sources.fred import Fred
 
     key = settings.fred_key.get_secret_value()
-    fred = Fred(parts.web, key, url=settings.url("fred"), rps=settings.rps("fred"))
+    fred = Fred(parts.web, key, **settings.access("fred"))
     return {SeriesNeed: fred.history}

@@ -11,5 +11,5 @@ def fetchers(parts: Parts) -> Fetchers:
         return {}
     from sources.manifold import Manifold
 
-    client = Manifold(parts.web, url=settings.url("manifold"), rps=settings.rps("manifold"))
+    client = Manifold(parts.web, **settings.access("manifold"))
     return {ManifoldNeed: client.prices}

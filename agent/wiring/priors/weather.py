@@ -11,5 +11,5 @@ def fetchers(parts: Parts) -> Fetchers:
         return {}
     from sources.nws import Nws
 
-    nws = Nws(parts.web, url=settings.url("nws"), rps=settings.rps("nws"))
+    nws = Nws(parts.web, **settings.access("nws"))
     return {OutlookNeed: nws.outlook, ObservedNeed: nws.observed}

@@ -166,9 +166,9 @@ def test_history_keeps_answered_rows_and_hides_no_bad_one():
     rows_of(LINES + "oops\n")
     with pytest.raises(InvalidInput, match="events:3"):
         read_history(["events"])
-    bad = []
-    (past,) = read_history([Path("events")], on_bad_row=bad.append)
-    assert (past.resolution.results["Köln"], len(bad)) == (True, 1)
+    rows_of(LINES)
+    (past,) = read_history([Path("events")])
+    assert past.resolution.results["Köln"] is True
 
 
 SUBSET_ROW = {

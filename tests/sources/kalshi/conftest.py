@@ -1,6 +1,5 @@
 import pytest
 
-from sources.http import Web
 from sources.kalshi import Kalshi
 from tests.support.kalshi import FakeKalshi
 
@@ -9,13 +8,6 @@ from tests.support.kalshi import FakeKalshi
 async def fake():
     async with FakeKalshi() as fake:
         yield fake
-
-
-@pytest.fixture
-async def web():
-    web = Web()
-    yield web
-    await web.close()
 
 
 @pytest.fixture

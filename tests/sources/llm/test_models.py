@@ -15,6 +15,7 @@ from core.llm import Checkup, OverBudget, Tab
 from sources.llm.process import sdk_process
 from tests.support.server import environment
 from tests.support.vendors import Say
+from tests.support.waiting import until
 
 SCHEMA = {
     "type": "object",
@@ -29,12 +30,6 @@ each_vendor = pytest.mark.parametrize("name", COSTS)
 
 def ask(model, tab, prompt="Will it rain?"):
     return model.ask("Be brief.", prompt, schema=SCHEMA, effort="low", max_tokens=1000, tab=tab)
-
-
-async def until(condition):
-    async with asyncio.timeout(30):
-        while not condition():  # noqa: ASYNC110
-            await asyncio.sleep(0.005)
 
 
 @each_vendor

@@ -18,6 +18,7 @@ from ledger.shelf import FILE_NAME
 from sources.llm.process import sdk_process
 from tests.support.panel import HITS, YESTERDAY, data, is_judge, script, vote
 from tests.support.vendors import Hit, Say
+from tests.support.waiting import until
 from tiers.chain import decide
 from tiers.fetching.panel.plan import PLANS, plan_for
 
@@ -41,12 +42,6 @@ def voters(forecast):
 
 def degraded(forecast):
     return {failure.source for failure in forecast.degraded}
-
-
-async def until(condition):
-    async with asyncio.timeout(60):
-        while not condition():  # noqa: ASYNC110
-            await asyncio.sleep(0.01)
 
 
 async def hurried(engine):
@@ -283,7 +278,7 @@ async def test_each_sharer_keeps_its_own_deadline_and_may_leave(fakes, engine):
     await hurried(engine)
     fakes.openai.delay = 1.2
     first, patient = (asyncio.create_task(engine.forecast(BILL)) for _ in range(2))
-    await until(lambda: len(fakes.calls) == 10)
+    await until(lambda: len(fakes.calls) == 10, seconds=60)
     impatient = await engine.forecast(BILL, seconds=0.7)
     assert (voters(impatient), degraded(impatient)) == (["anthropic", "gemini"], {"openai"})
     assert impatient.cost_usd == 0
@@ -326,7 +321,7 @@ async def test_a_stall_past_the_deadline_loses_neither_votes_nor_cost(fakes, eng
     await hurried(engine)
     fakes.openai.fault = "hang"
     asking = asyncio.create_task(engine.forecast(BILL, seconds=1))
-    await until(lambda: sum(bool(call.ended) for call in fakes.calls) == 9)
+    await until(lambda: sum(bool(call.ended) for call in fakes.calls) == 9, seconds=60)
     await asyncio.sleep(0.15)
     time.sleep(0.8)  # noqa: ASYNC251
     forecast = await asking

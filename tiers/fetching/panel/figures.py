@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from datetime import date
 
+from core.odds import from_american
 from core.panel import Finding, Odds, Poll
 from tiers.fetching.panel.question import Question, clipped
 from tiers.fetching.panel.replies import placed, read_date
@@ -78,5 +79,5 @@ def _decimal_odds(written: str) -> float | None:
         return 1 + won / staked if won > 0 and staked > 0 else None
     value = float(written)
     if written[0] in "+-":
-        return None if abs(value) < 100 else 1 + (value / 100 if value > 0 else -100 / value)
+        return from_american(value)
     return value if value > 1 else None

@@ -1,0 +1,14 @@
+"""How dates are written, and the zone of a time that names none."""
+
+from datetime import UTC, datetime
+
+MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
+MONTH_PATTERN = (
+    r"jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?"
+    r"|sep(?:t(?:ember)?)?|oct(?:ober)?|nov(?:ember)?|dec(?:ember)?"
+)
+
+
+def zoned(moment: datetime) -> datetime:
+    """A time with no zone is taken to be in UTC."""
+    return moment if moment.tzinfo else moment.replace(tzinfo=UTC)

@@ -1,0 +1,7 @@
+import asyncio
+
+
+async def until(condition, *, seconds=30):
+    async with asyncio.timeout(seconds):
+        while not condition():  # noqa: ASYNC110
+            await asyncio.sleep(0.005)
