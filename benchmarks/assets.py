@@ -20,9 +20,9 @@ from benchmarks.reliability import ece
 from calibration.scores import Cell, score
 from core.evidence import Evidence
 from core.facts.assets import WINDOW_HOURS, AssetFact, Bar
-from core.matching.dates import NEW_YORK
 from core.parameters import DEFAULT
 from core.parameters.priors.assets import AssetParameters
+from core.times import NEW_YORK
 from priors.assets.catalogue import ASSETS
 from priors.assets.clocks import YEAR_HOURS, active_hours
 from priors.assets.returns import hourly_variance, log_price, recent_variances

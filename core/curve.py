@@ -15,7 +15,7 @@ _STARTING_SCALES = (0.3, 1.0, 3.0, 10.0, 30.0)
 _MOST_STEPS = 20
 
 
-class Reading(Struct, frozen=True):
+class Band(Struct, frozen=True):
     """What one quote says: a probability from `low` to `high`, give or take `sigma`."""
 
     low: float
@@ -30,13 +30,13 @@ class Curve(Struct, frozen=True):
     misfit: float
 
 
-def fit_curve(axis: Axis, readings: Sequence[Reading]) -> Curve:
-    """The Student-t (4 degrees of freedom) that least misses the readings.
+def fit_curve(axis: Axis, bands: Sequence[Band]) -> Curve:
+    """The Student-t (4 degrees of freedom) that least misses the bands.
 
     Gauss-Newton on its centre and log scale minimises sum((miss / sigma)^2), where the miss is
-    how far an outcome's probability falls outside its reading.
+    how far an outcome's probability falls outside its band.
     """
-    low, high, sigma = np.array([(r.low, r.high, r.sigma) for r in readings]).T
+    low, high, sigma = np.array([(band.low, band.high, band.sigma) for band in bands]).T
     cuts = _standardised(axis, start=int(np.argmax(np.minimum(low, 1 - high) - sigma)))
 
     def evaluate(centre: float, scale: float) -> tuple[float, Floats, Floats, Floats]:

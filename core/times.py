@@ -1,6 +1,10 @@
-"""How dates are written, and the zone of a time that names none."""
+"""Time zones, and the names of the months."""
 
 from datetime import UTC, datetime
+from zoneinfo import ZoneInfo
+
+# Kalshi, ESPN and the US markets all date things by this clock.
+NEW_YORK = ZoneInfo("America/New_York")
 
 MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 MONTH_PATTERN = (

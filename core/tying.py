@@ -7,7 +7,7 @@ from operator import attrgetter
 from core.event import Event
 from core.labels import fold, is_yes_no, match_labels, pair_equal, words, yes_index
 from core.market import Book, Listing, Market, Span, Tie
-from core.spans import read_span
+from core.recognition.ranges import read_span
 
 # A question that adds one of these to a market's own wording asks something else.
 _TWIST = re.compile(

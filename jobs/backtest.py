@@ -34,7 +34,7 @@ class Comparison(Struct, frozen=True):
     published: Scores
 
 
-class Report(Struct, frozen=True):
+class BacktestReport(Struct, frozen=True):
     """Slices run from most events to fewest. `degraded` counts each source's failures."""
 
     parameters_version: str
@@ -83,12 +83,12 @@ async def _trial(past: ResolvedEvent, forecaster: Forecaster) -> Trial:
     )
 
 
-def summarise(trials: Sequence[Trial], learning: Learning | None = None) -> Report | None:
+def summarise(trials: Sequence[Trial], learning: Learning | None = None) -> BacktestReport | None:
     """The scores of the trials, or `None` if none has a decided outcome."""
     overall = _compare(trials)
     if overall is None:
         return None
-    return Report(
+    return BacktestReport(
         parameters_version=trials[0].forecast.parameters_version,
         overall=overall,
         by_path=_slices(trials, lambda trial: trial.path),

@@ -10,7 +10,6 @@ from math import ceil, exp, floor, hypot, inf, isfinite
 
 from msgspec import Struct
 
-from core.axes import bounds, cut, find_axes, group_readings
 from core.estimate import Estimate, Estimates, clamp, sigma_at
 from core.event import Event
 from core.labels import fold, is_yes_no
@@ -18,7 +17,8 @@ from core.market import Span
 from core.matching.amounts import Amount, take_amounts
 from core.matching.dates import take_clocks, take_periods
 from core.matching.reading import LONGEST
-from core.spans import Reading
+from core.recognition.axes import bounds, cut, find_axes, group_readings
+from core.recognition.ranges import LabelRange
 from priors.prior import Inquiry
 
 Cdf = Callable[[float], float]
@@ -202,7 +202,7 @@ def _unit_of(text: str) -> str:
     return {"p": "%", "b": "bp"}.get(symbol, symbol)
 
 
-def _worded_unit(readings: list[Reading]) -> str:
+def _worded_unit(readings: list[LabelRange]) -> str:
     return next((reading.unit for reading in readings if reading.unit), "")
 
 

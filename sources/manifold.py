@@ -15,7 +15,7 @@ from core.matching import Question, Sieve, Verdict, compare_readings, read
 from core.matching.dates import take_periods
 from core.matching.reading import LONGEST
 from core.matching.searching import search_words
-from core.wording import has_catch_all
+from core.recognition.cues import has_catch_all
 from sources.http import Upstream, Web
 
 URL = "https://api.manifold.markets"

@@ -4,7 +4,7 @@ from core.estimate import Estimate, Estimates, toward
 from core.market import Quote
 from core.parameters import Parameters
 from tiers.case import Case, Move
-from tiers.wording import some
+from tiers.phrases import some
 
 
 def tail_anchor(case: Case, before: Estimates) -> Move | None:

@@ -2,9 +2,9 @@
 
 from core.base_rates import filled
 from core.estimate import Estimate, Estimates, clamp
-from core.wording import rival_margins
+from core.recognition.cues import rival_margins
 from tiers.case import Case, Move
-from tiers.wording import some
+from tiers.phrases import some
 
 
 def base_rate(case: Case, before: Estimates) -> Move | None:

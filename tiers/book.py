@@ -3,14 +3,14 @@
 from collections.abc import Iterator
 from math import hypot, sqrt
 
-from core.axes import find_axes
-from core.curve import Reading, fit_curve
+from core.curve import Band, fit_curve
 from core.estimate import Estimate, Estimates, clamp, pool_by_precision, sigma_at
 from core.market import Quote
 from core.parameters import Parameters
+from core.recognition.axes import find_axes
 from core.shape import Axis, Kind
 from tiers.case import Case, Move, Prices
-from tiers.wording import largest_move
+from tiers.phrases import largest_move
 
 _FEWEST_RUNGS = 3  # A curve has two parameters, so fewer quotes cannot test it.
 _FEWEST_PINS = 2
@@ -50,10 +50,10 @@ def _smoothed(prices: Prices, parameters: Parameters) -> Iterator[tuple[int, Est
     if not any(wide) or prices.shape.kind in (Kind.INDEPENDENT, Kind.TOP_K):
         return
     for axis in find_axes([m.label for m in markets], [m.span for m in markets]):
-        readings = [_reading(markets[i].quote, prices.markets[i]) for i in axis.indices]
-        if not _can_fit(axis, readings):
+        bands = [_band(markets[i].quote, prices.markets[i]) for i in axis.indices]
+        if not _can_fit(axis, bands):
             continue
-        curve = fit_curve(axis, readings)
+        curve = fit_curve(axis, bands)
         sigma = curve_sigma * sqrt(max(curve.misfit, 1.0))
         for i, fitted in zip(axis.indices, curve.probabilities, strict=True):
             quote, own = markets[i].quote, prices.markets[i]
@@ -63,15 +63,15 @@ def _smoothed(prices: Prices, parameters: Parameters) -> Iterator[tuple[int, Est
                 yield i, pool_by_precision(own, smooth) if own else smooth
 
 
-def _reading(quote: Quote, estimate: Estimate | None) -> Reading:
+def _band(quote: Quote, estimate: Estimate | None) -> Band:
     """A book with an empty side only bounds the probability; any other pins it."""
     if estimate is None or estimate.sigma == 0:
-        return Reading(0.0, 1.0, 1.0)
+        return Band(0.0, 1.0, 1.0)
     if (quote.bid == 0) != (quote.ask == 1):
-        return Reading(quote.bid, quote.ask, 2 * _SLACK)
-    return Reading(estimate.p, estimate.p, hypot(estimate.sigma, _SLACK))
+        return Band(quote.bid, quote.ask, 2 * _SLACK)
+    return Band(estimate.p, estimate.p, hypot(estimate.sigma, _SLACK))
 
 
-def _can_fit(axis: Axis, readings: list[Reading]) -> bool:
-    pins = sum(reading.low == reading.high for reading in readings)
+def _can_fit(axis: Axis, bands: list[Band]) -> bool:
+    pins = sum(band.low == band.high for band in bands)
     return len(axis.indices) >= _FEWEST_RUNGS and pins >= _FEWEST_PINS

@@ -4,7 +4,7 @@ from core.coherence import project
 from core.estimate import Estimates, clamp
 from core.labels import yes_of_pair
 from tiers.case import Case, Move
-from tiers.wording import largest_move
+from tiers.phrases import largest_move
 
 
 def calibration(case: Case, before: Estimates, path: str) -> Move | None:

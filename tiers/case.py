@@ -7,7 +7,6 @@ from msgspec import Struct
 
 from core.base_rates import filled
 from core.coherence import allows, projected
-from core.detection import book_shape, event_shape
 from core.estimate import Estimates
 from core.event import Event
 from core.evidence import Evidence
@@ -15,6 +14,7 @@ from core.market import Listing, Quote
 from core.parameters import Parameters
 from core.pooling import Horizon, Opinion
 from core.quotes import read_market
+from core.recognition.detection import book_shape, event_shape
 from core.shape import Kind, Shape
 from core.table import NO_TABLE, Table
 

@@ -4,7 +4,7 @@ from core.coherence import projected
 from core.estimate import Estimates
 from core.shape import Kind, Shape
 from tiers.case import Case, Move
-from tiers.wording import largest_move
+from tiers.phrases import largest_move
 
 _RULES = {
     Kind.ONE_OF: "Exactly one outcome comes true",

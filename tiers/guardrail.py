@@ -13,7 +13,7 @@ from core.estimate import Estimate, Estimates, toward
 from core.quotes import is_liquid
 from core.shape import Kind
 from tiers.case import Case, Move
-from tiers.wording import largest_move
+from tiers.phrases import largest_move
 
 # Scales the error of a liquid price, so that every other outcome gives way to it.
 _PINNED = 1e-3

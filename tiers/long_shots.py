@@ -3,7 +3,7 @@
 from core.estimate import Estimates, clamp, logistic, logit
 from core.shape import Kind
 from tiers.case import Case, Move
-from tiers.wording import largest_move
+from tiers.phrases import largest_move
 
 
 def long_shots(case: Case, before: Estimates) -> Move | None:

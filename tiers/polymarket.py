@@ -6,7 +6,7 @@ from core.parameters import Parameters
 from core.quotes import is_liquid, traded
 from tiers.book import informed
 from tiers.case import Case, Move
-from tiers.wording import largest_move, some
+from tiers.phrases import largest_move, some
 
 
 def polymarket(case: Case, before: Estimates) -> Move | None:

@@ -8,8 +8,8 @@ from core.pooling import Opinion, trusted
 from priors import PRIORS
 from priors.prior import Inquiry, View
 from tiers.case import Case, Move
+from tiers.phrases import largest_move
 from tiers.weighing import open_prices, weigh_in
-from tiers.wording import largest_move
 
 logger = logging.getLogger(__name__)
 

@@ -3,7 +3,7 @@
 from core.estimate import Estimates
 from core.labels import yes_index
 from tiers.case import Case, Move
-from tiers.wording import offered, some
+from tiers.phrases import offered, some
 
 
 def quote(case: Case, _: Estimates) -> Move | None:

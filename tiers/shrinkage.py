@@ -4,7 +4,7 @@ from core.base_rates import base_rates
 from core.estimate import Estimates, clamp, toward
 from core.parameters import Parameters
 from tiers.case import Case, Move, Prices
-from tiers.wording import largest_move
+from tiers.phrases import largest_move
 
 
 def shrinkage(case: Case, before: Estimates) -> Move | None:

@@ -7,9 +7,9 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from core.event import Event
-from core.fees import FeeTerms, fee_a_share, taker_fee
 from core.forecast import Decision
 from core.market import Book, Listing, Quote, Tie
+from core.trading.fees import FeeTerms, fee_a_share, taker_fee
 from core.trading.orders import Action, Order, Side
 from core.trading.ticks import Board
 

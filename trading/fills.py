@@ -5,8 +5,8 @@ from math import floor
 
 from msgspec.structs import replace
 
-from core.depth import Depth, Level
-from core.fees import FeeTerms, fee_a_share, rounded_up
+from core.trading.depth import Depth, Level
+from core.trading.fees import FeeTerms, fee_a_share, rounded_up
 from core.trading.orders import Order
 from trading.sizing import kelly
 

@@ -18,7 +18,7 @@ _FEWEST_DAYS = 3
 Interval = tuple[float, float]
 
 
-class Report(Struct, frozen=True, kw_only=True):
+class TradingReport(Struct, frozen=True, kw_only=True):
     """Money is in dollars and `drawdown` is a share of the peak. `None` is too little data.
 
     `profit` is after `fees` and `spread`, with open positions at their last mark.
@@ -47,12 +47,12 @@ class Report(Struct, frozen=True, kw_only=True):
     curve: tuple[Point, ...]
 
 
-def report(run: Run) -> Report:
+def report(run: Run) -> TradingReport:
     orders = [fill.order for fill in run.fills]
     profit = run.portfolio.equity - run.starting_cash
     interval = _profit_interval(run, profit)
     sharpe, sharpe_interval = _sharpe(run)
-    return Report(
+    return TradingReport(
         slug=run.slug,
         venue=run.venue,
         ticks=len(run.curve),

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from agent.files import BadRow, Row
     from agent.settings import Settings
     from core.event import ResolvedEvent
-    from jobs.backtest import Report, Trial
+    from jobs.backtest import BacktestReport, Trial
 
 JSON_FORMAT = 1
 
@@ -107,7 +107,7 @@ def _read(
 
 async def _run(
     settings: "Settings", file: str, history: list["ResolvedEvent"], *, walk: bool
-) -> tuple["Report", list["Trial"], list[str]]:
+) -> tuple["BacktestReport", list["Trial"], list[str]]:
     """Also the trials, and notes on the events that an LLM may remember."""
     from rich import progress
 
@@ -143,7 +143,7 @@ def _left_out(skipped: dict[str, int]) -> list[str]:
 
 
 def _print(
-    file: str, report: "Report", skipped: dict[str, int], notes: list[str], *, as_json: bool
+    file: str, report: "BacktestReport", skipped: dict[str, int], notes: list[str], *, as_json: bool
 ) -> None:
     import json
 

@@ -9,7 +9,7 @@ from rich.text import Text
 from agent.cli.terminal import new_table, plain
 from calibration.scores import Bin
 from core.figures import percent
-from jobs.backtest import Report
+from jobs.backtest import BacktestReport
 
 _TRACK = 30
 
@@ -32,7 +32,7 @@ def reliability_table(bins: Sequence[Bin]) -> Table:
     return table
 
 
-def reliability_svg(reports: Mapping[str, Report]) -> str:
+def reliability_svg(reports: Mapping[str, BacktestReport]) -> str:
     """One panel for each report, drawn as the dashboard draws it."""
     from agent.dashboard.render import render
 

@@ -10,7 +10,7 @@ from agent.cli.plots import reliability_table
 from agent.cli.terminal import new_table, plain
 from calibration.scores import Scores, Skill
 from core.figures import counted
-from jobs.backtest import Comparison, Report
+from jobs.backtest import BacktestReport, Comparison
 from jobs.walk_forward import Learning
 
 _TABLES_SHOWN = 5
@@ -22,7 +22,7 @@ _BASELINES: tuple[tuple[str, str, _Against], ...] = (
 
 
 @group()
-def report_view(name: str, report: Report, notes: list[str]) -> Iterator[RenderableType]:
+def report_view(name: str, report: BacktestReport, notes: list[str]) -> Iterator[RenderableType]:
     ours = report.overall.ours
     size = f": {counted(ours.events, 'event')}, {counted(ours.forecasts, 'forecast')}"
     yield Text.assemble((plain(name), "bold"), size)
@@ -64,7 +64,7 @@ def _learning(learning: Learning) -> Iterator[RenderableType]:
         yield Text(f"{counted(learning.undated, 'row')} with no as_of took no part.", "yellow")
 
 
-def _skill_table(report: Report, baseline: str, against: _Against) -> Table:
+def _skill_table(report: BacktestReport, baseline: str, against: _Against) -> Table:
     table = new_table("", "Events", "Brier", baseline, "Skill", "95% interval", "Published")
     table.add_row("All", *_figures(report.overall, against), style="bold")
     for heading, slices in (("By path", report.by_path), ("By category", report.by_category)):

@@ -6,7 +6,7 @@ from agent.cli.terminal import new_table, open_console, plain
 from core.figures import counted, dollars
 from core.student import CONFIDENCE
 from core.trading.run import Run
-from trading.report import Report
+from trading.report import TradingReport
 
 JSON_FORMAT = 1
 
@@ -25,7 +25,7 @@ def progress(run: Run) -> str:
     return line
 
 
-def show(report: Report, *, as_json: bool) -> None:
+def show(report: TradingReport, *, as_json: bool) -> None:
     if as_json:
         idle = {"equity": report.starting_cash, "profit": 0.0}
         document = {"format": JSON_FORMAT, **msgspec.to_builtins(report), "not_trading": idle}
@@ -49,7 +49,7 @@ def show(report: Report, *, as_json: bool) -> None:
         console.print(f"{count:,} x {plain(problem)}", style="yellow")
 
 
-def _rows(report: Report) -> list[tuple[str, str, str, str]]:
+def _rows(report: TradingReport) -> list[tuple[str, str, str, str]]:
     zero = dollars(0)
     profits = " to ".join(map(dollars, report.profit_interval or ()))
     sharpes = " to ".join(f"{end:.1f}" for end in report.sharpe_interval or ())

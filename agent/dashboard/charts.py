@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 
 from msgspec import Struct
 
-from agent.dashboard.words import DAY_S, change, dollars, when
+from agent.dashboard.figures import DAY_S, change, dollars, when
 from core.figures import counted, percent
 from core.trading import run
 

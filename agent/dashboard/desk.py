@@ -26,7 +26,7 @@ FRESH_S = 30.0
 FIRST_WAIT_S, WAIT_S = 3.0, 0.1
 
 
-class Reading(Generic[T]):
+class SlowValue(Generic[T]):
     """The last value read from a slow place, renewed when it is asked for and no longer fresh."""
 
     def __init__(
@@ -67,10 +67,12 @@ class Desk:
         self._store = TableStore(parts.shelf)
         self._budget = cache(lambda: daily_budget(parts))
         fresh_s = FRESH_S if parts.bucket else 0.0
-        self.others = Reading("other instances' forecasts", self._pull, None, fresh_s=fresh_s)
-        self.tables = Reading[_Tables]("the tables", self._tables, ([], []), fresh_s=fresh_s)
-        self.review = Reading[Review | None]("the last refit", self._review, None, fresh_s=fresh_s)
-        self.spending = Reading[dict[date, float]](
+        self.others = SlowValue("other instances' forecasts", self._pull, None, fresh_s=fresh_s)
+        self.tables = SlowValue[_Tables]("the tables", self._tables, ([], []), fresh_s=fresh_s)
+        self.review = SlowValue[Review | None](
+            "the last refit", self._review, None, fresh_s=fresh_s
+        )
+        self.spending = SlowValue[dict[date, float]](
             "the spending", self._spending, {}, fresh_s=fresh_s
         )
 

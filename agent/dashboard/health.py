@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 from msgspec import Struct
 
-from agent.dashboard.words import DAY_S
+from agent.dashboard.figures import DAY_S
 from ledger.sheet import Mask, Sheet
 
 

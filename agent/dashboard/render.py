@@ -8,7 +8,7 @@ from pathlib import Path
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 
-from agent.dashboard import charts, words
+from agent.dashboard import charts, figures
 from core.figures import counted, percent
 
 _FOLDER = Path(__file__).parent
@@ -44,9 +44,9 @@ def _environment() -> Environment:
         lstrip_blocks=True,
     )
     for name in ("change", "dollars", "duration", "number", "signed", "when"):
-        environment.filters[name] = getattr(words, name)
+        environment.filters[name] = getattr(figures, name)
     environment.filters["counted"] = counted
-    environment.filters["percent"] = lambda p: words.DASH if p is None else percent(p)
+    environment.filters["percent"] = lambda p: figures.DASH if p is None else percent(p)
     environment.tests["web_address"] = lambda url: url.lower().startswith(("https://", "http://"))
     environment.globals |= {"stylesheet": Markup(_stylesheet()), "policy": content_policy()}
     environment.globals["charts"] = charts

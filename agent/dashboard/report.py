@@ -11,7 +11,7 @@ from agent.dashboard.render import render
 from agent.dashboard.skill import Slice, Standing, standing
 from agent.dashboard.story import Story
 from core.version import __version__
-from jobs.backtest import Report, Trial
+from jobs.backtest import BacktestReport, Trial
 from ledger.line import Line
 from ledger.outcomes import Result
 from ledger.sheet import Indices, Sheet
@@ -24,7 +24,7 @@ class Chapter(Struct, frozen=True):
 
     name: str
     notes: Sequence[str]
-    report: Report
+    report: BacktestReport
     standing: Standing
     best: list[Item]
     worst: list[Item]
@@ -38,7 +38,7 @@ class Chapter(Struct, frozen=True):
 
     @classmethod
     def of(
-        cls, name: str, report: Report, trials: Sequence[Trial], notes: Sequence[str]
+        cls, name: str, report: BacktestReport, trials: Sequence[Trial], notes: Sequence[str]
     ) -> "Chapter":
         sheet = Sheet()
         sheet.add([[_line(trial) for trial in trials]])

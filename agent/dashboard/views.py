@@ -5,12 +5,12 @@ from collections.abc import Mapping, Sequence
 from datetime import UTC, date, datetime
 
 from agent.dashboard import charts
+from agent.dashboard.figures import DAY_S, dollars, duration, number
 from agent.dashboard.health import Day, by_day, health
 from agent.dashboard.listing import STATES, listing
 from agent.dashboard.render import content_policy, render
 from agent.dashboard.skill import standing
 from agent.dashboard.story import Story
-from agent.dashboard.words import DAY_S, dollars, duration, number
 from agent.settings import Settings
 from core.forecast import Forecast
 from core.table import Table

@@ -37,7 +37,7 @@ def tracer(parts: Parts) -> Tracer | None:
     except ValueError as error:
         logger.error("%s. Nothing is traced.", error)
         return None
-    from agent.spans import Spans
+    from agent.telemetry import Spans
 
     parts.stack.push_async_callback(asyncio.to_thread, _flush, provider)
     # The provider is never made global, so no library's own spans, with their URLs, reach it.

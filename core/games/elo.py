@@ -7,8 +7,8 @@ from math import log
 from msgspec import Struct
 
 from core.estimate import logistic
-from core.matching.dates import NEW_YORK
 from core.parameters.priors.games import EloParameters
+from core.times import NEW_YORK
 
 # Feeds give no time for the final whistle, so a result counts as known this long after the start.
 KNOWN_AFTER = timedelta(hours=8)

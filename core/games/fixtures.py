@@ -9,7 +9,7 @@ from typing import Literal
 from msgspec import Struct
 
 from core.labels import fold, match_labels, words
-from core.matching.dates import NEW_YORK
+from core.times import NEW_YORK
 
 _START_SLACK = timedelta(minutes=90)
 

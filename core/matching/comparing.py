@@ -7,8 +7,8 @@ from msgspec.structs import replace
 
 from core.matching.dates import Period, same_period
 from core.matching.reading import Question, Reading, read
+from core.matching.sameness import same_wording
 from core.matching.vocabulary import DIRECTIONS, ELECTORAL, SETTLING, TOUCHING, WEATHER, word_set
-from core.matching.wording import same_wording
 
 # How far apart two markets on one undated question may close. Kalshi keeps an election open for
 # a year after the vote, and the same seat is next contested two years on.

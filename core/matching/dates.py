@@ -4,15 +4,12 @@ import re
 from calendar import monthrange
 from datetime import MAXYEAR, date, datetime, timedelta
 from typing import Literal
-from zoneinfo import ZoneInfo
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from core.times import MONTH_PATTERN, MONTHS
 
-# Kalshi, ESPN and the US markets all date things by this clock.
-NEW_YORK = ZoneInfo("America/New_York")
 _YEAR = r"20[1-9]\d(?![\d%+]|[.,]\d)"
 _DAY = r"(?:3[01]|[12]\d|0?[1-9])"
 _DATE = re.compile(

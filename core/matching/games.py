@@ -6,10 +6,11 @@ from msgspec import Struct
 
 from core.event import Event
 from core.labels import is_yes_no, match_labels, yes_index
-from core.matching.dates import NEW_YORK, Period, same_period, take_periods
+from core.matching.dates import Period, same_period, take_periods
 from core.matching.reading import LONGEST, Question, Reading, read
 from core.matching.tickers import date_in
 from core.matching.vocabulary import LEAGUES, word_set
+from core.times import NEW_YORK
 
 _MEETING = word_set("vs beat against between game match")
 _SCENERY = _MEETING | word_set(

@@ -4,8 +4,8 @@ from datetime import datetime
 
 from msgspec import Struct
 
-from core.fees import FeeTerms
 from core.market import Book
+from core.trading.fees import FeeTerms
 from core.trading.orders import Order, Portfolio
 
 

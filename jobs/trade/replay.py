@@ -6,8 +6,8 @@ from datetime import datetime, timedelta
 
 from msgspec import Struct
 
-from core.fees import FeeTerms
 from core.market import Book, Market, Quote
+from core.trading.fees import FeeTerms
 from core.trading.orders import Caps, Plan, Portfolio
 from core.trading.run import Run
 from core.trading.ticks import Board, Receipt, Tick

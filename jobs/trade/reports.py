@@ -5,10 +5,10 @@ from pathlib import Path
 
 from core.errors import LedgerError
 from ledger.trading import run_files
-from trading.report import Report, report
+from trading.report import TradingReport, report
 
 
-def read_reports(home: Path, on_damage: Callable[[str], None]) -> list[Report]:
+def read_reports(home: Path, on_damage: Callable[[str], None]) -> list[TradingReport]:
     """In order of slug. It blocks, and may be called while a run is trading."""
     reports = []
     for file in run_files(home):

@@ -6,7 +6,7 @@ from core.facts.assets import AssetFact, CoinPrices, YahooPrices
 from core.facts.base import Need
 from core.labels import fold
 from priors.assets.clocks import YEAR_HOURS, active_hours
-from priors.assets.question import Question, read_question
+from priors.assets.question import AssetQuestion, read_question
 from priors.assets.returns import hourly_variance, log_price, recent_variances
 from priors.numeric import price
 from priors.prior import Inquiry, Prior, View
@@ -64,7 +64,7 @@ def _view(inquiry: Inquiry) -> View | None:
     return View(price(question.ranges, spread, lambda cut: log(cut) if cut > 0 else -inf), note)
 
 
-def _history(question: Question, inquiry: Inquiry) -> AssetFact | None:
+def _history(question: AssetQuestion, inquiry: Inquiry) -> AssetFact | None:
     """The latest prices of the right asset, if they are fresh."""
     asset, numbers = question.asset, inquiry.parameters.assets
     facts = [
@@ -79,7 +79,7 @@ def _history(question: Question, inquiry: Inquiry) -> AssetFact | None:
     return fact if age <= numbers.stalest_hours else None
 
 
-def _is_plausible(question: Question, spot: float, fact: AssetFact | None) -> bool:
+def _is_plausible(question: AssetQuestion, spot: float, fact: AssetFact | None) -> bool:
     if fact and abs(log(spot / fact.spot)) > log(_WIDEST_DISAGREEMENT):
         return False
     return any(
@@ -87,7 +87,7 @@ def _is_plausible(question: Question, spot: float, fact: AssetFact | None) -> bo
     )
 
 
-def _is_unclear(question: Question, spot: float, fact: AssetFact | None) -> bool:
+def _is_unclear(question: AssetQuestion, spot: float, fact: AssetFact | None) -> bool:
     """Whether a level could be meant from either side, or may have been touched already."""
     cuts, start = question.ranges.cuts(), question.start
     if question.sideless and min(cuts) <= spot:

@@ -9,8 +9,8 @@ from dateutil.easter import easter
 from dateutil.relativedelta import MO, TH, relativedelta
 
 from core.estimate import clamp
-from core.matching.dates import NEW_YORK
 from core.parameters.priors.assets import AssetParameters
+from core.times import NEW_YORK
 from priors.assets.catalogue import Calendar
 
 YEAR_HOURS = 8760

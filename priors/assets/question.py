@@ -8,9 +8,9 @@ from dateutil.relativedelta import FR, SU, relativedelta
 from msgspec import Struct
 
 from core.labels import fold
-from core.matching.dates import NEW_YORK
 from core.matching.reading import LONGEST
 from core.matching.tickers import date_in
+from core.times import NEW_YORK
 from priors.assets.catalogue import Asset
 from priors.assets.returns import Measure
 from priors.assets.wording import (
@@ -44,7 +44,7 @@ _FURTHEST = timedelta(days=5 * 366)
 _GRACE = timedelta(hours=1)
 
 
-class Question(Struct, frozen=True):
+class AssetQuestion(Struct, frozen=True):
     """`start` is when a high or low began to count, if the title says.
 
     A `sideless` level was named with no word on whether it lies above the price or below.
@@ -59,7 +59,7 @@ class Question(Struct, frozen=True):
     company: str = ""
 
 
-def read_question(inquiry: Inquiry) -> Question | None:
+def read_question(inquiry: Inquiry) -> AssetQuestion | None:
     title = inquiry.title
     wording = len(title) <= LONGEST and read_wording(title, inquiry.ticker.partition("-")[0])
     if not wording or len(wording.periods) > 1 or len(wording.clocks) > 1:
@@ -80,12 +80,12 @@ def read_question(inquiry: Inquiry) -> Question | None:
     if not touches:
         if _is_any_close(wording, ranges):
             return None
-        return Question(wording.asset, ranges, "close", end, company=wording.company)
+        return AssetQuestion(wording.asset, ranges, "close", end, company=wording.company)
     measure = _extreme(wording, ranges)
     if measure is None or (start and start > inquiry.now):
         return None
     sideless = level is not None and wording.words.isdisjoint(RISING | FALLING)
-    return Question(wording.asset, ranges, measure, end, start, sideless, wording.company)
+    return AssetQuestion(wording.asset, ranges, measure, end, start, sideless, wording.company)
 
 
 def _is_touch(wording: Wording, rules: str) -> bool | None:

@@ -8,9 +8,10 @@ from msgspec import Struct
 from core.games.fixtures import Matchup
 from core.games.leagues import LEAGUES, league_of_teams
 from core.labels import fold, is_yes_no, words
-from core.matching.dates import NEW_YORK, Period, take_periods
+from core.matching.dates import Period, take_periods
 from core.matching.reading import LONGEST
 from core.matching.tickers import date_in
+from core.times import NEW_YORK
 from priors.days import named_day
 from priors.games.wording import DRAW, MEETING, TWIST, Wording, league_in, read_wording
 from priors.prior import Inquiry

@@ -8,7 +8,7 @@ from core.figures import counted
 from core.student import student_t4
 from priors.macro.fed import chances_after
 from priors.macro.projection import project
-from priors.macro.question import Question, read_question, today_of
+from priors.macro.question import MacroQuestion, read_question, today_of
 from priors.numeric import Spread, price
 from priors.prior import Inquiry, Prior, View
 
@@ -43,7 +43,7 @@ def _view(inquiry: Inquiry) -> View | None:
 
 
 def _view_of_figure(
-    question: Question, facts: list[MacroFact], steps: int, inquiry: Inquiry
+    question: MacroQuestion, facts: list[MacroFact], steps: int, inquiry: Inquiry
 ) -> View | None:
     gauge, numbers = question.gauge, inquiry.parameters.macro
     found = project(gauge, facts, steps, numbers.trend_months)
@@ -65,7 +65,7 @@ def _view_of_figure(
 
 
 def _view_of_fed(
-    question: Question, fact: MacroFact, meetings: int, inquiry: Inquiry
+    question: MacroQuestion, fact: MacroFact, meetings: int, inquiry: Inquiry
 ) -> View | None:
     levels = [level for level in fact.values if level is not None]
     if len(levels) < _FEWEST_MEETINGS:

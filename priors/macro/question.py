@@ -8,9 +8,10 @@ from msgspec import Struct
 
 from core.facts.macro import Step
 from core.labels import fold
-from core.matching.dates import NEW_YORK, Period, take_periods
+from core.matching.dates import Period, take_periods
 from core.matching.reading import LONGEST
 from core.matching.tickers import date_in
+from core.times import NEW_YORK
 from priors.macro.fed import read_move
 from priors.macro.gauges import Gauge, Wording, contradicts, read_wording
 from priors.numeric import Ranges, find_ranges, for_yes
@@ -35,7 +36,7 @@ _AMERICAN_NAMES = frozenset(
 )
 
 
-class Question(Struct, frozen=True):
+class MacroQuestion(Struct, frozen=True):
     """`day` is the day of a yield or a meeting, or the last of the month measured."""
 
     gauge: Gauge
@@ -47,7 +48,7 @@ def today_of(inquiry: Inquiry) -> date:
     return inquiry.now.astimezone(NEW_YORK).date()
 
 
-def read_question(inquiry: Inquiry) -> Question | None:
+def read_question(inquiry: Inquiry) -> MacroQuestion | None:
     title = inquiry.title
     wording = len(title) <= LONGEST and read_wording(title, inquiry.ticker.partition("-")[0])
     if not wording or _has_other_terms(wording.gauge, inquiry):
@@ -60,7 +61,7 @@ def read_question(inquiry: Inquiry) -> Question | None:
         return None
     ranges = _moves(wording, inquiry) if wording.gauge.form == "decision" else None
     ranges = ranges or _levels(wording, inquiry)
-    return Question(wording.gauge, day, ranges) if ranges else None
+    return MacroQuestion(wording.gauge, day, ranges) if ranges else None
 
 
 def _has_other_terms(gauge: Gauge, inquiry: Inquiry) -> bool:

@@ -15,8 +15,8 @@ from msgspec import Struct
 from core.estimate import Estimate, clamp, logistic, sigma_at
 from core.labels import fold, is_yes_no, yes_index
 from core.panel import Poll
+from core.recognition.cues import has_catch_all
 from core.shape import Kind
-from core.wording import has_catch_all
 from priors import numeric
 from priors.prior import Inquiry, View
 

@@ -55,7 +55,7 @@ _HARMLESS = frozenset(_MEASURES).union(
 )
 
 
-class Question(Struct, frozen=True):
+class WeatherQuestion(Struct, frozen=True):
     """`hour` is how far into the day it is now, and is negative before the day begins."""
 
     station: Station
@@ -77,7 +77,7 @@ class _Wording(Struct, frozen=True):
     words: frozenset[str]
 
 
-def read_question(inquiry: Inquiry) -> Question | None:
+def read_question(inquiry: Inquiry) -> WeatherQuestion | None:
     title, series = inquiry.title, inquiry.ticker.partition("-")[0]
     wording = _read_wording(title, series) if len(title) <= LONGEST else None
     if wording is None or "polymarket" in inquiry.event.venue.lower():
@@ -91,7 +91,7 @@ def read_question(inquiry: Inquiry) -> Question | None:
     if not -24 * _LONGEST_LEAD <= hour < 48:
         return None
     counts_trace = "RAIN" in series or _COUNTS_TRACE.search(fold(inquiry.rules)) is not None
-    return Question(station, day, hour, wording.measure, ranges, counts_trace)
+    return WeatherQuestion(station, day, hour, wording.measure, ranges, counts_trace)
 
 
 @lru_cache(maxsize=1024)

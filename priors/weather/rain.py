@@ -6,7 +6,7 @@ from core.estimate import Estimate, clamp, logistic, logit, sigma_at, toward
 from core.facts.weather import Observed, Outlook, Stretch
 from core.parameters.priors.weather import WeatherParameters
 from priors.prior import View
-from priors.weather.question import Question
+from priors.weather.question import WeatherQuestion
 from priors.weather.temperature import is_watched
 
 # Below this, what falls may be snow. Kalshi counts that, but a plain "will it rain?" does not.
@@ -14,7 +14,10 @@ _SNOWY_F = 35.0
 
 
 def view_of_rain(
-    question: Question, outlook: Outlook | None, seen: Observed | None, numbers: WeatherParameters
+    question: WeatherQuestion,
+    outlook: Outlook | None,
+    seen: Observed | None,
+    numbers: WeatherParameters,
 ) -> View | None:
     temperatures = [s.temperature for s in (outlook.hours or outlook.halves)] if outlook else []
     temperatures += [seen.low] if seen else []
@@ -41,7 +44,7 @@ def view_of_rain(
     return View(estimates, f"On {question.day}, {question.station.name} {said}.")
 
 
-def _parts(question: Question, outlook: Outlook | None) -> list[float] | None:
+def _parts(question: WeatherQuestion, outlook: Outlook | None) -> list[float] | None:
     """The chance in each half-day's share of the hours left, if all of them have one."""
     if question.hour >= 24:
         return [0.0]

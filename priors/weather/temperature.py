@@ -12,7 +12,7 @@ from core.facts.weather import Observed, Outlook, Stretch
 from core.parameters.priors.weather import WeatherParameters
 from priors.numeric import Spread, price
 from priors.prior import View
-from priors.weather.question import Question
+from priors.weather.question import WeatherQuestion
 
 # Outcomes that all lie this far from the forecast are in Celsius, or of something else.
 _FURTHEST_CUT = 30.0
@@ -26,7 +26,10 @@ class Peak(Struct, frozen=True):
 
 
 def view_of_temperature(
-    question: Question, outlook: Outlook | None, seen: Observed | None, numbers: WeatherParameters
+    question: WeatherQuestion,
+    outlook: Outlook | None,
+    seen: Observed | None,
+    numbers: WeatherParameters,
 ) -> View | None:
     sign = 1 if question.measure == "high" else -1
     peaks, said = [], []
@@ -54,14 +57,16 @@ def view_of_temperature(
     return View(price(question.ranges, spread), note)
 
 
-def is_watched(question: Question, seen: Observed | None, numbers: WeatherParameters) -> bool:
+def is_watched(
+    question: WeatherQuestion, seen: Observed | None, numbers: WeatherParameters
+) -> bool:
     """Whether the readings cover the hours already past."""
     past = min(question.hour, 24)
     return (max(seen.gap, past - seen.at) if seen else past) <= numbers.longest_gap
 
 
 def _is_yet_to_warm(
-    question: Question, outlook: Outlook | None, numbers: WeatherParameters
+    question: WeatherQuestion, outlook: Outlook | None, numbers: WeatherParameters
 ) -> bool:
     if question.measure != "high" or question.hour >= 12 or outlook is None:
         return False
@@ -70,7 +75,7 @@ def _is_yet_to_warm(
 
 
 def _coming(
-    question: Question,
+    question: WeatherQuestion,
     outlook: Outlook,
     seen: Observed | None,
     sign: int,

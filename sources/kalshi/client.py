@@ -5,12 +5,12 @@ from datetime import UTC, datetime
 
 from msgspec.structs import replace
 
-from core.depth import Depth
 from core.errors import SourceError
 from core.event import Event
-from core.fees import FeeTerms
 from core.labels import is_yes_no
 from core.market import Book, Listing
+from core.trading.depth import Depth
+from core.trading.fees import FeeTerms
 from core.tying import tie
 from sources.http import Upstream, Web
 from sources.kalshi import tickers

@@ -1,7 +1,7 @@
 """From a series' fee fields to fee terms. Pure."""
 
 from core.errors import SourceError
-from core.fees import FeeTerms
+from core.trading.fees import FeeTerms
 from sources.kalshi.reading import VENUE
 from sources.kalshi.wire import EventRow, SeriesRow
 

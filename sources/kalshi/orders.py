@@ -3,8 +3,8 @@
 import asyncio
 from time import monotonic
 
-from core.depth import Depth, Level
 from core.errors import SourceError
+from core.trading.depth import Depth, Level
 from sources.breaker import FAILURES
 from sources.kalshi.api import LIVE, Api
 from sources.kalshi.reading import to_quote

@@ -9,7 +9,7 @@ from msgspec import Struct
 from core.labels import is_yes_no, yes_index
 from core.market import Market, Quote, Span
 from core.matching import Question, read
-from core.spans import read_span
+from core.recognition.ranges import read_span
 from core.times import zoned
 
 _DECIDED = ("resolved", "settled")

@@ -7,8 +7,8 @@ from ai_prophet_core.client_models import FillData, MarketData, PortfolioRespons
 from msgspec.structs import replace
 
 from core.errors import SourceError
-from core.fees import FREE
 from core.market import Book, Market, Quote
+from core.trading.fees import FREE
 from core.trading.orders import Order, Portfolio, Position
 from core.trading.ticks import Board, Statement
 from sources.kalshi.tickers import likely_event

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from pytest import approx
 from scipy.special import stdtr
 
-from core.curve import Reading, fit_curve
+from core.curve import Band, fit_curve
 from core.shape import Axis
 
 CUTS = [float(cut) for cut in range(60, 81)]
@@ -23,17 +23,17 @@ def truth(axis, centre, scale):
 @given(st.sampled_from([BUCKETS, LADDER]), st.floats(63, 77), st.floats(0.5, 4))
 def test_the_curve_behind_a_book_is_recovered(axis, centre, scale):
     ps = truth(axis, centre, scale)
-    curve = fit_curve(axis, [Reading(p, p, 0.01) for p in ps])
+    curve = fit_curve(axis, [Band(p, p, 0.01) for p in ps])
     assert curve.probabilities == approx(ps, abs=0.005)
 
 
 def test_a_wide_quote_is_priced_by_its_neighbours():
     ps = truth(LADDER, 70, 2)
-    readings = [Reading(p, p, 0.01) for p in ps]
-    readings[8] = Reading(0.4, 0.4, 0.25)
+    readings = [Band(p, p, 0.01) for p in ps]
+    readings[8] = Band(0.4, 0.4, 0.25)
     assert fit_curve(LADDER, readings).probabilities[8] == approx(ps[8], abs=0.01)
 
 
 def test_a_book_with_two_peaks_is_a_poor_fit():
     ps = [(a + b) / 2 for a, b in zip(truth(BUCKETS, 64, 1), truth(BUCKETS, 76, 1), strict=True)]
-    assert fit_curve(BUCKETS, [Reading(p, p, 0.01) for p in ps]).misfit > 10
+    assert fit_curve(BUCKETS, [Band(p, p, 0.01) for p in ps]).misfit > 10

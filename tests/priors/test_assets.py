@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 from pytest import approx
 
 from core.facts.assets import AssetFact, Bar
-from core.matching.dates import NEW_YORK
 from core.parameters.priors.assets import AssetParameters
+from core.times import NEW_YORK
 from priors.assets import PRIOR
 from priors.assets.clocks import active_hours
 from priors.assets.question import read_question

@@ -15,9 +15,9 @@ from agent.wiring import open_engine
 from core.event import Event
 from core.evidence import Evidence
 from core.forecast import Forecast
-from core.matching.dates import NEW_YORK
 from core.parameters import DEFAULT
 from core.shape import Kind, Shape
+from core.times import NEW_YORK
 from priors.games import matchup_of
 from priors.prior import Inquiry
 from tests.support.espn import FakeEspn, game

@@ -2,8 +2,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from pytest import approx
 
-from core.depth import Depth, Level
-from core.fees import FREE, FeeTerms, taker_fee
+from core.trading.depth import Depth, Level
+from core.trading.fees import FREE, FeeTerms, taker_fee
 from core.trading.orders import Order
 from trading.fills import filled
 

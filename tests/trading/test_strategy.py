@@ -5,8 +5,8 @@ from hypothesis import strategies as st
 from msgspec.structs import replace
 from pytest import approx
 
-from core.fees import FREE, FeeTerms, taker_fee
 from core.market import Book, Market, Quote
+from core.trading.fees import FREE, FeeTerms, taker_fee
 from core.trading.orders import Caps
 from core.trading.ticks import Board, Receipt, Tick
 from tests.support.trading import START

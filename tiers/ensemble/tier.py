@@ -18,8 +18,8 @@ from tiers.ensemble.confidence import (
 )
 from tiers.ensemble.grading import earned_grade
 from tiers.guardrail import held_back, liquid_prices
+from tiers.phrases import largest_move
 from tiers.weighing import open_prices, weigh_in
-from tiers.wording import largest_move
 
 _BASES = {
     Grade.DECISIVE: "from dated reports of the result",

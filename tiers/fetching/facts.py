@@ -24,7 +24,7 @@ PATIENCE_S = 6.0
 
 
 @dataclass(frozen=True)
-class Facts:
+class FactsStage:
     fetchers: Fetchers
     name: str = "priors"
 

@@ -10,7 +10,7 @@ from datetime import UTC, datetime
 import pytest
 from msgspec.structs import replace
 
-from agent.dashboard.words import change
+from agent.dashboard.figures import change
 from core.event import Article, Event
 from core.evidence import Evidence, Failure
 from core.llm import Tab

@@ -13,10 +13,10 @@ from msgspec.structs import replace
 from pytest import approx
 
 from agent.dashboard import charts
+from agent.dashboard.figures import change
 from agent.dashboard.health import health
 from agent.dashboard.listing import listing
 from agent.dashboard.skill import standing
-from agent.dashboard.words import change
 from calibration.scores import Cell, score
 from core.event import Event, Resolution
 from core.trading.run import Point

@@ -7,10 +7,10 @@ from datetime import UTC, datetime
 
 import pytest
 
-from core.depth import Level
 from core.event import Event
-from core.fees import FeeTerms
 from core.market import Quote, Span
+from core.trading.depth import Level
+from core.trading.fees import FeeTerms
 from sources.http import Web
 from sources.kalshi import Kalshi
 from tests.support.kalshi import FakeKalshi, event, market, settled

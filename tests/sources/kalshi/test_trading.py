@@ -3,9 +3,9 @@ import asyncio
 import pytest
 from aiohttp import web as server_side
 
-from core.depth import Depth, Level
 from core.errors import SourceError
-from core.fees import FeeTerms
+from core.trading.depth import Depth, Level
+from core.trading.fees import FeeTerms
 from sources import breaker
 from tests.support.kalshi import event, market
 

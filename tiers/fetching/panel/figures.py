@@ -6,7 +6,7 @@ from datetime import date
 
 from core.odds import from_american
 from core.panel import Finding, Odds, Poll
-from tiers.fetching.panel.question import Question, clipped
+from tiers.fetching.panel.question import PosedQuestion, clipped
 from tiers.fetching.panel.replies import placed, read_date
 from tiers.fetching.panel.schemas import Reported
 
@@ -20,7 +20,7 @@ _Figures = tuple[float | None, ...]
 
 
 def checked_polls(
-    reports: Sequence[Reported], question: Question, findings: Sequence[Finding]
+    reports: Sequence[Reported], question: PosedQuestion, findings: Sequence[Finding]
 ) -> tuple[Poll, ...]:
     polls = []
     for report, day, shares in _checked(reports, question, findings, _share):
@@ -32,7 +32,7 @@ def checked_polls(
 
 
 def checked_odds(
-    reports: Sequence[Reported], question: Question, findings: Sequence[Finding]
+    reports: Sequence[Reported], question: PosedQuestion, findings: Sequence[Finding]
 ) -> tuple[Odds, ...]:
     odds = (
         Odds(clipped(report.by, 100), day, decimal, report.finding - 1)
@@ -43,12 +43,12 @@ def checked_odds(
 
 def _checked(
     reports: Sequence[Reported],
-    question: Question,
+    question: PosedQuestion,
     findings: Sequence[Finding],
     read: Callable[[str], float | None],
 ) -> Iterator[tuple[Reported, date, _Figures]]:
     """The reports that are dated by now, and whose every figure is on the page cited."""
-    labels = question.facts.outcomes
+    labels = question.terms.outcomes
     for report in reports[:_MOST_REPORTS]:
         if not 0 < report.finding <= len(findings) or not findings[report.finding - 1].url:
             continue

@@ -11,7 +11,7 @@ from core.panel import Finding
 from tiers.fetching.curfew import CURFEW
 from tiers.fetching.panel import prompts
 from tiers.fetching.panel.plan import Plan
-from tiers.fetching.panel.question import Question
+from tiers.fetching.panel.question import PosedQuestion
 from tiers.fetching.panel.schemas import member_schema
 
 
@@ -24,7 +24,7 @@ class Funding:
     earmark: Earmark | None = None
 
     async def fit(
-        self, plan: Plan, question: Question, findings: Sequence[Finding], *, by: float
+        self, plan: Plan, question: PosedQuestion, findings: Sequence[Finding], *, by: float
     ) -> Plan:
         """The most thorough form of `plan` under which every member can be paid.
 
@@ -49,7 +49,7 @@ class Funding:
 
 
 async def _ceiling(
-    model: Model, question: Question, findings: Sequence[Finding], plan: Plan
+    model: Model, question: PosedQuestion, findings: Sequence[Finding], plan: Plan
 ) -> float:
     try:
         return await model.ceiling(

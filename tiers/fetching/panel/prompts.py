@@ -7,7 +7,7 @@ from math import isfinite
 import msgspec
 
 from core.panel import Finding
-from tiers.fetching.panel.question import Question
+from tiers.fetching.panel.question import PosedQuestion
 
 # A longer list of outcomes is answered in part.
 MOST_LISTED = 60
@@ -49,15 +49,15 @@ rule. Then give your own forecast, moving from theirs only for a reason that you
 every text field to a sentence or two."""
 
 
-def member_system(question: Question) -> str:
+def member_system(question: PosedQuestion) -> str:
     return f"{_MEMBER}\n{_how_to_answer(question)}"
 
 
-def judge_system(question: Question) -> str:
+def judge_system(question: PosedQuestion) -> str:
     return f"{_JUDGE}\n{_how_to_answer(question)}"
 
 
-def member_prompt(question: Question, findings: Sequence[Finding]) -> str:
+def member_prompt(question: PosedQuestion, findings: Sequence[Finding]) -> str:
     return prompt(
         question,
         findings=numbered(findings),
@@ -66,11 +66,11 @@ def member_prompt(question: Question, findings: Sequence[Finding]) -> str:
     )
 
 
-def prompt(question: Question, **data: object) -> str:
+def prompt(question: PosedQuestion, **data: object) -> str:
     """The time and the question, with whichever of `data` is not empty."""
     now = f"{question.now.astimezone(UTC):%A %Y-%m-%d %H:%M} UTC"
     given = {name: value for name, value in data.items() if value}
-    return msgspec.json.encode({"now": now, "question": question.facts, **given}).decode()
+    return msgspec.json.encode({"now": now, "question": question.terms, **given}).decode()
 
 
 def numbered(findings: Sequence[Finding]) -> list[dict[str, object]]:
@@ -86,14 +86,14 @@ def numbered(findings: Sequence[Finding]) -> list[dict[str, object]]:
     ]
 
 
-def _how_to_answer(question: Question) -> str:
+def _how_to_answer(question: PosedQuestion) -> str:
     if axis := question.axis:
         cuts = [cut for cut in (*axis.lows, *axis.highs) if isfinite(cut)]
         return (
             "The outcomes are ranges of one quantity. Give its quantiles as plain numbers, on the "
             f"scale on which the outcomes' edges run from {min(cuts):.15g} to {max(cuts):.15g}."
         )
-    if len(question.facts.outcomes) > MOST_LISTED:
+    if len(question.terms.outcomes) > MOST_LISTED:
         return (
             f"Give a probability from 0 to 1 for up to {MOST_LISTED} outcomes that stand out, "
             "copying their labels exactly, and in `others` the probability of each one left out."

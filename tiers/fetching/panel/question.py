@@ -8,9 +8,9 @@ import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
-from core.axes import find_axes
 from core.estimate import Estimates
 from core.panel import Finding
+from core.recognition.axes import find_axes
 from core.shape import Axis, Kind, Shape
 from tiers.case import Case
 
@@ -26,7 +26,7 @@ _MOST_ARTICLES, _ARTICLE_CHARS, _MOST_BRIEFING_LINES = 20, 1000, 20
 _FEWEST_RUNGS = 4
 
 
-class Facts(Struct, frozen=True, omit_defaults=True):
+class Terms(Struct, frozen=True, omit_defaults=True):
     """What is asked, and all that a researcher sees of it."""
 
     title: str
@@ -39,10 +39,10 @@ class Facts(Struct, frozen=True, omit_defaults=True):
     closes: datetime | None = None
 
 
-class Question(Struct, frozen=True):
+class PosedQuestion(Struct, frozen=True):
     """With an `axis`, one distribution prices every outcome, so members give quantiles."""
 
-    facts: Facts
+    terms: Terms
     now: datetime
     shape: Shape
     axis: Axis | None
@@ -55,8 +55,8 @@ class Question(Struct, frozen=True):
 
         A briefing moves with every tick of a price, and each move would buy a new answer.
         """
-        facts = replace(self.facts, outcomes=tuple(sorted(self.facts.outcomes)))
-        shown = (facts, self.articles, self.prices, more)
+        terms = replace(self.terms, outcomes=tuple(sorted(self.terms.outcomes)))
+        shown = (terms, self.articles, self.prices, more)
         return blake2b(msgspec.json.encode(shown, order="sorted"), digest_size=16).hexdigest()
 
 
@@ -68,12 +68,12 @@ def clipped(text: str, limit: int = _LINE_CHARS) -> str:
 
 def pose(
     case: Case, now: datetime, *, prices: Estimates = (), briefing: Sequence[str] = ()
-) -> Question:
+) -> PosedQuestion:
     event, shape = case.event, case.shape
     width = min(_LINE_CHARS, _ALL_LABELS_CHARS // len(event.outcomes))
     labels = tuple(clipped(label, width) for label in event.outcomes)
     venue_rules = case.evidence.kalshi.book.rules if case.evidence.kalshi else ""
-    facts = Facts(
+    terms = Terms(
         title=clipped(event.title, _PROSE_CHARS),
         outcomes=labels,
         constraint=_RULES[shape.kind].format(k=shape.k),
@@ -89,7 +89,9 @@ def pose(
     )
     lines = tuple(map(clipped, briefing[:_MOST_BRIEFING_LINES]))
     shown = {label: round(e.p, 2) for label, e in zip(labels, prices, strict=False) if e}
-    return Question(facts, now, shape, _sole_axis(event.outcomes, shape), articles, lines, shown)
+    return PosedQuestion(
+        terms, now, shape, _sole_axis(event.outcomes, shape), articles, lines, shown
+    )
 
 
 def _sole_axis(labels: Sequence[str], shape: Shape) -> Axis | None:

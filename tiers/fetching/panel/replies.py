@@ -15,7 +15,7 @@ from core.parameters.market import BaseRateParameters
 from core.shape import Kind
 from tiers.ensemble.confidence import Vector
 from tiers.fetching.panel.quantiles import is_off_scale, priced
-from tiers.fetching.panel.question import Question, clipped
+from tiers.fetching.panel.question import PosedQuestion, clipped
 from tiers.fetching.panel.schemas import LEVELS, Reply
 
 _MOST_POINTS = 4
@@ -34,7 +34,9 @@ def read_reply(text: str) -> Reply:
         raise _unusable("was not the JSON asked for") from None
 
 
-def as_answer(reply: Reply, question: Question, *, vendor: str, model: str, shown: int) -> Answer:
+def as_answer(
+    reply: Reply, question: PosedQuestion, *, vendor: str, model: str, shown: int
+) -> Answer:
     """`shown` is how many findings there were to cite."""
     grades = {grade.value: grade for grade in Grade}
     return Answer(
@@ -53,7 +55,7 @@ def as_answer(reply: Reply, question: Question, *, vendor: str, model: str, show
     )
 
 
-def as_revision(reply: Reply, question: Question, *, model: str) -> Revision:
+def as_revision(reply: Reply, question: PosedQuestion, *, model: str) -> Revision:
     return Revision(
         model=clipped(model),
         probabilities=_forecast(reply, question),
@@ -87,14 +89,14 @@ def placed(said: Sequence[str], labels: Sequence[str]) -> list[int | None]:
     return places
 
 
-def _forecast(reply: Reply, question: Question) -> Vector:
+def _forecast(reply: Reply, question: PosedQuestion) -> Vector:
     if question.axis and reply.quantiles:
         values = msgspec.structs.astuple(reply.quantiles)
         if not all(abs(value) < 1e100 for value in values) or is_off_scale(question.axis, values):
             raise _unusable("gave quantiles on another scale")
         ps = priced(question.axis, values, LEVELS)
     else:
-        ps = _completed(_listed(reply, question.facts.outcomes), reply, question)
+        ps = _completed(_listed(reply, question.terms.outcomes), reply, question)
     total, shape = sum(ps), question.shape
     if shape.kind in (Kind.ONE_OF, Kind.TOP_K) and not shape.k / 2 <= total <= shape.k * 1.75:
         raise _unusable(f"gave probabilities that sum to {total:.2f}, not {shape.k}")
@@ -122,7 +124,7 @@ def _listed(reply: Reply, labels: Sequence[str]) -> list[float | None]:
     return known
 
 
-def _completed(known: list[float | None], reply: Reply, question: Question) -> list[float]:
+def _completed(known: list[float | None], reply: Reply, question: PosedQuestion) -> list[float]:
     """Outcomes left out share what a count leaves, lie between rungs, or take `others`."""
     kind, others = question.shape.kind, reply.others
     if kind in (Kind.INDEPENDENT, Kind.AT_MOST_ONE) and None in known:

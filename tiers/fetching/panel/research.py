@@ -8,7 +8,7 @@ from core.llm import Research, Searcher
 from core.panel import Finding, Origin
 from tiers.fetching.panel import prompts
 from tiers.fetching.panel.calls import Calls, clock
-from tiers.fetching.panel.question import Question, clipped
+from tiers.fetching.panel.question import PosedQuestion, clipped
 
 _PASSES: dict[Origin, tuple[str, str]] = {
     "decided": (prompts.DECIDED, "result"),
@@ -24,7 +24,7 @@ _FIRST_TURN = 0.8
 
 async def research(
     searchers: Sequence[Searcher],
-    question: Question,
+    question: PosedQuestion,
     origin: Origin,
     calls: Calls,
     *,
@@ -34,8 +34,8 @@ async def research(
 ) -> list[Finding]:
     """One pass, by the first searcher that works."""
     system, words = _PASSES[origin]
-    facts = question.facts
-    query = look_up or f"{clipped(f'{facts.title} {facts.subtitle}', _QUERY_CHARS)} {words}"
+    terms = question.terms
+    query = look_up or f"{clipped(f'{terms.title} {terms.subtitle}', _QUERY_CHARS)} {words}"
     for searcher in searchers:
         call = searcher.search(
             system,

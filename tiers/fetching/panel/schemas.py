@@ -6,7 +6,7 @@ import msgspec
 from msgspec import Meta, Struct
 
 from tiers.fetching.panel.prompts import MOST_LISTED
-from tiers.fetching.panel.question import Question
+from tiers.fetching.panel.question import PosedQuestion
 
 Schema = dict[str, Any]
 
@@ -91,7 +91,7 @@ class Reply(Struct):
     ] = []
 
 
-def member_schema(question: Question, *, figures: bool) -> Schema:
+def member_schema(question: PosedQuestion, *, figures: bool) -> Schema:
     return _asking_for(
         *("date_check", "tally_check", "base_rate", "evidence_for", "evidence_against"),
         *("decided_on", "grade", "cites", *_forecast(question), "rationale"),
@@ -99,14 +99,14 @@ def member_schema(question: Question, *, figures: bool) -> Schema:
     )
 
 
-def judge_schema(question: Question) -> Schema:
+def judge_schema(question: PosedQuestion) -> Schema:
     belief = ("evidence_for", "evidence_against", "doubts")
     return _asking_for("audit", *belief, *_forecast(question), "search")
 
 
-def tightened(schema: Schema, question: Question) -> Schema:
+def tightened(schema: Schema, question: PosedQuestion) -> Schema:
     """`schema` with short texts and the event's own labels, or else a small model rambles."""
-    labels, tight = list(question.facts.outcomes), _bounded(schema)
+    labels, tight = list(question.terms.outcomes), _bounded(schema)
     if chances := tight["properties"].get("probabilities"):
         fewest = len(labels) if len(labels) <= MOST_LISTED else 1
         chances |= {"minItems": fewest, "maxItems": min(len(labels), MOST_LISTED)}
@@ -125,10 +125,10 @@ def _bounded(node: Schema) -> Schema:
     return node | {"maxLength": _TIGHT_CHARS} if is_text else node
 
 
-def _forecast(question: Question) -> tuple[str, ...]:
+def _forecast(question: PosedQuestion) -> tuple[str, ...]:
     if question.axis:
         return ("quantiles",)
-    is_long = len(question.facts.outcomes) > MOST_LISTED
+    is_long = len(question.terms.outcomes) > MOST_LISTED
     return ("probabilities", "others") if is_long else ("probabilities",)
 
 

@@ -20,7 +20,7 @@ from tiers.fetching.panel.calls import BUDGET, Calls, clock
 from tiers.fetching.panel.figures import checked_odds, checked_polls
 from tiers.fetching.panel.funding import Funding
 from tiers.fetching.panel.plan import Plan
-from tiers.fetching.panel.question import Question
+from tiers.fetching.panel.question import PosedQuestion
 from tiers.fetching.panel.replies import as_answer, as_revision, read_reply
 from tiers.fetching.panel.research import research
 from tiers.fetching.panel.schemas import Reply, Schema, judge_schema, member_schema, tightened
@@ -35,7 +35,7 @@ _HEADROOM = 1.5
 
 @dataclass
 class Sitting:
-    question: Question
+    question: PosedQuestion
     models: Sequence[Model]
     searchers: Sequence[Searcher]
     parameters: Parameters
@@ -112,7 +112,7 @@ class Sitting:
             self.panel = replace(self.panel, note=note.lstrip())
             return
         labels, shape, answers = (
-            self.question.facts.outcomes,
+            self.question.terms.outcomes,
             self.question.shape,
             self.panel.answers,
         )

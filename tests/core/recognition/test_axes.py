@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from core.axes import find_axes, is_gapless
 from core.market import Span
+from core.recognition.axes import find_axes, is_gapless
 
 
 @pytest.mark.parametrize(

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from core.market import Span
-from core.spans import read_span
+from core.recognition.ranges import read_span
 
 
 def above(low):

@@ -2,7 +2,7 @@
 
 from datetime import UTC, datetime
 
-from core import figures
+from core.figures import dollars as plain_dollars
 
 DAY_S = 86_400
 DASH = "–"
@@ -24,7 +24,7 @@ def change(share: float | None) -> str:
 
 
 def dollars(usd: float | None, places: int = 2) -> str:
-    return DASH if usd is None else figures.dollars(usd, places).replace("-", "−")
+    return DASH if usd is None else plain_dollars(usd, places).replace("-", "−")
 
 
 def duration(seconds: float) -> str:

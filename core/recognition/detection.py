@@ -5,13 +5,13 @@ from math import inf
 from msgspec import Struct
 from msgspec.structs import replace
 
-from core import wording
-from core.axes import Group, cut, group_readings, is_disjoint, is_gapless
 from core.event import Event
 from core.games.leagues import series_has_draws
 from core.labels import fold, is_yes_no
-from core.ladders import find_ladders
 from core.market import Book, Listing, Market
+from core.recognition import cues
+from core.recognition.axes import Group, cut, group_readings, is_disjoint, is_gapless
+from core.recognition.ladders import find_ladders
 from core.shape import Kind, Shape
 
 _LONGEST_TEXT = 400
@@ -127,7 +127,7 @@ def _detect(field: _Field) -> Shape:
     groups = group_readings(field.labels, [market.span for market in field.markets])
     totals = _totals(field.markets)
     if not field.exclusive or totals.bids > _OVERBID:
-        ladders = find_ladders(groups, wording.bare_side(field.title)) if groups else ()
+        ladders = find_ladders(groups, cues.bare_side(field.title)) if groups else ()
         if ladders:
             return Shape(Kind.LADDER, ladders=ladders, reason="nested thresholds")
     if not field.exclusive and (places := _places(field, totals)):
@@ -167,7 +167,7 @@ def _fill_the_book(totals: _Totals) -> bool:
 
 def _places(field: _Field, totals: _Totals) -> Shape | None:
     """Top-K, or `independent` when there are K places but this is not the whole field."""
-    count, k = len(field.labels), wording.stated_count(field.title, field.rules)
+    count, k = len(field.labels), cues.stated_count(field.title, field.rules)
     if k is not None and k > 1:
         is_priced_so = (
             totals.bids - _COUNT_SLACK <= k <= totals.prices + totals.unpriced + _COUNT_SLACK
@@ -179,7 +179,7 @@ def _places(field: _Field, totals: _Totals) -> Shape | None:
         return Shape(Kind.INDEPENDENT, reason=f"{k} places, but not the whole field")
     k = round(totals.prices)
     is_whole = totals.tight and 1 < k < count and abs(totals.prices - k) <= _COUNT_SLACK
-    if is_whole and not field.partial and wording.has_fixed_places(field.title):
+    if is_whole and not field.partial and cues.has_fixed_places(field.title):
         return Shape(Kind.TOP_K, k=k, reason=f"fixed places, and prices sum to {k}")
     return None
 
@@ -199,8 +199,8 @@ def _by_ranges(field: _Field, groups: list[Group]) -> Shape | None:
         return Shape(Kind.ONE_OF, reason="ranges that cover every value")
     is_vague = all(reading.bare for reading in readings) or lowest.is_date
     if not field.exclusive and (
-        wording.asks_about_a_path(field.title)
-        or (is_vague and not wording.asks_for_one_value(field.title))
+        cues.asks_about_a_path(field.title)
+        or (is_vague and not cues.asks_for_one_value(field.title))
     ):
         return None
     return Shape(Kind.AT_MOST_ONE, reason="ranges that do not overlap")
@@ -221,15 +221,15 @@ def _by_words(field: _Field, totals: _Totals) -> Shape | None:
 def _exclusive_wording(field: _Field) -> tuple[str, bool] | None:
     """Why at most one outcome comes true, and whether the words say that one must."""
     title, rules, labels = field.title, field.rules, field.labels
-    if wording.are_opposites(labels):
+    if cues.are_opposites(labels):
         return "two opposites", True
-    if wording.is_head_to_head(title, labels):
-        may_be_drawn = series_has_draws(field.ticker) or wording.may_be_drawn(title, rules)
+    if cues.is_head_to_head(title, labels):
+        may_be_drawn = series_has_draws(field.ticker) or cues.may_be_drawn(title, rules)
         return "a head-to-head", len(labels) == 3 or not may_be_drawn
-    if wording.is_menu_of_moves(labels):
-        return "one decision", wording.covers_every_move(labels)
+    if cues.is_menu_of_moves(labels):
+        return "one decision", cues.covers_every_move(labels)
     if field.exclusive:
-        return "marked as exclusive", wording.has_catch_all(labels)
-    if wording.has_single_winner(title, rules, labels):
-        return "a single winner", wording.has_catch_all(labels)
+        return "marked as exclusive", cues.has_catch_all(labels)
+    if cues.has_single_winner(title, rules, labels):
+        return "a single winner", cues.has_catch_all(labels)
     return None

@@ -7,10 +7,10 @@ from msgspec import Struct
 
 from core.labels import fold
 from core.market import Span
-from core.periods import read_period
+from core.recognition.days import read_days
 
 
-class Reading(Struct, frozen=True):
+class LabelRange(Struct, frozen=True):
     """What a label says. "Seattle wins by over 1.5 runs" has a `subject` and a `unit`.
 
     `grain` is the last printed digit's worth. A `rounded` figure ("6 million", "$3", "1 inch") is a
@@ -70,13 +70,13 @@ _NAME = re.compile(r"[^\W_]+")
 _PLURAL = re.compile(r"(?:(?<=ch)es|s)\b")
 
 
-def read_span(label: str) -> Reading | None:
+def read_span(label: str) -> LabelRange | None:
     """The range that a label names, or `None` if it is not plainly one."""
     return _read(label) if len(label) <= _LONGEST_LABEL else None
 
 
 @lru_cache(maxsize=8192)
-def _read(label: str) -> Reading | None:
+def _read(label: str) -> LabelRange | None:
     text = fold(label)
     if len(text) > _LONGEST_LABEL:  # Folding can make one character eighteen.
         return None
@@ -99,7 +99,7 @@ def _compared(sign: str, first: float, last: float) -> Span:
     return Span(first, last)
 
 
-def _read_date(text: str) -> Reading | None:
+def _read_date(text: str) -> LabelRange | None:
     subject, sign = "", ""
     if text.endswith((" or later", " or after", " or earlier", " or before")):
         text, _, side = text.rpartition(" or ")
@@ -108,14 +108,14 @@ def _read_date(text: str) -> Reading | None:
         subject, text = dated["subject"] or "", dated["when"]
         sign = _DATE_LEADS.get(dated["lead"], "=")
     # With no word of time around it, "2000" is a number.
-    period = read_period(text) if sign or not text.isdigit() else None
-    if period is None:
+    days = read_days(text) if sign or not text.isdigit() else None
+    if days is None:
         return None
-    span = _compared(sign, period.first, period.last)
-    return Reading(span, subject, bare=not sign, is_date=True, yearless=period.yearless)
+    span = _compared(sign, days.first, days.last)
+    return LabelRange(span, subject, bare=not sign, is_date=True, yearless=days.yearless)
 
 
-def _read_number(text: str) -> Reading | None:
+def _read_number(text: str) -> LabelRange | None:
     phrases = list(_PHRASE.finditer(text))
     if len(phrases) > 1:  # Other numbers may belong to a name: "Schalke 04 by over 1.5".
         phrases = [p for p in phrases if p["lead"] or p["plus"] or _TAIL.match(text, p.end() + 1)]
@@ -132,7 +132,7 @@ def _read_number(text: str) -> Reading | None:
         return None  # A score such as "2-1".
     if before and not (sign or is_range):
         return None  # A name such as "Player 7".
-    return Reading(
+    return LabelRange(
         _compared(sign, first, last),
         subject=" ".join(_NAME.findall(before)),
         unit=_PLURAL.sub("", " ".join(_NAME.findall(after))),

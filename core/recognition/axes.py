@@ -11,10 +11,10 @@ from msgspec.structs import replace
 
 from core.labels import fold
 from core.market import Span
+from core.recognition.ranges import LabelRange, read_span
 from core.shape import Axis
-from core.spans import Reading, read_span
 
-Group = dict[int, Reading]
+Group = dict[int, LabelRange]
 """Readings of one quantity, by outcome position."""
 
 _DIGITS = re.compile(r"[\d.,]+")
@@ -60,7 +60,7 @@ def group_readings(labels: Sequence[str], spans: Sequence[Span | None] = ()) -> 
     return groups
 
 
-def _with_venue_span(label: str, span: Span) -> Reading | None:
+def _with_venue_span(label: str, span: Span) -> LabelRange | None:
     reading = read_span(label)
     if reading is not None and (reading.is_date or reading.span == span):
         return replace(reading, bare=False) if reading.bare and not reading.is_date else reading
@@ -69,7 +69,7 @@ def _with_venue_span(label: str, span: Span) -> Reading | None:
         return reading
     grain = min(_grain(end) for end in ends)
     if reading is None:
-        return Reading(span, subject=_DIGITS.sub("", fold(label)), grain=grain)
+        return LabelRange(span, subject=_DIGITS.sub("", fold(label)), grain=grain)
     return replace(reading, span=span, grain=min(grain, reading.grain), bare=False)
 
 
@@ -105,7 +105,7 @@ def _welded(
     return tuple(map(same.get, lows, lows)), tuple(map(same.get, highs, highs))
 
 
-def _step(readings: list[Reading], ends: list[tuple[float, float]]) -> float:
+def _step(readings: list[LabelRange], ends: list[tuple[float, float]]) -> float:
     """The distance between values that the quantity can take; 0 if it is as good as continuous."""
     grain = min(reading.grain for reading in readings)
     ordered = sorted(ends)

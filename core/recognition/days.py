@@ -21,7 +21,7 @@ _MONTHS = re.compile(rf"({_MONTH})(?: ?- ?| to )({_MONTH})( {_YEAR})?")
 _RUN = re.compile(rf"({_MONTH}) ({_DAY})(?: ?- ?| to )(?:({_MONTH}) )?({_DAY})(,? {_YEAR})?")
 
 
-class Period(Struct, frozen=True):
+class Days(Struct, frozen=True):
     """Day ordinals, both included. A `yearless` period is placed in an arbitrary leap year."""
 
     first: int
@@ -29,7 +29,7 @@ class Period(Struct, frozen=True):
     yearless: bool
 
 
-def read_period(text: str) -> Period | None:
+def read_days(text: str) -> Days | None:
     """Read folded text that is a date and nothing else. "3/4" is refused: it has two readings."""
     text = text.strip(" ?")
     if _DATE.fullmatch(text):
@@ -47,7 +47,7 @@ def read_period(text: str) -> Period | None:
     return None
 
 
-def _between(start: str, end: str) -> Period | None:
+def _between(start: str, end: str) -> Days | None:
     try:
         first, last = parser.parse(start, default=_EARLIEST), parser.parse(end, default=_LATEST)
     except (ValueError, OverflowError):
@@ -57,4 +57,4 @@ def _between(start: str, end: str) -> Period | None:
         last = last.replace(year=first.year)
     elif first.year != last.year:
         return None
-    return Period(first.toordinal(), last.toordinal(), yearless) if first <= last else None
+    return Days(first.toordinal(), last.toordinal(), yearless) if first <= last else None

@@ -6,10 +6,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from core.axes import find_axes, is_gapless
-from core.detection import book_shape, event_shape
 from core.event import Event
 from core.market import Book, Listing, Market, Quote, Tie
+from core.recognition.axes import find_axes, is_gapless
+from core.recognition.detection import book_shape, event_shape
 from core.shape import Kind
 from core.tying import tie
 

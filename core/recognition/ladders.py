@@ -2,8 +2,8 @@
 
 from itertools import pairwise
 
-from core.axes import Group, bounds
-from core.spans import Reading
+from core.recognition.axes import Group, bounds
+from core.recognition.ranges import LabelRange
 
 Ladder = tuple[int, ...]
 
@@ -28,7 +28,7 @@ def find_ladders(groups: list[Group], bare_side: int = 0) -> tuple[Ladder, ...]:
     return tuple(ladders)
 
 
-def _edge(reading: Reading, side: int) -> tuple[float, bool]:
+def _edge(reading: LabelRange, side: int) -> tuple[float, bool]:
     """Where a rung is cut, and whether just above that value rather than just below."""
     low, high = bounds(reading.span)
     return (low, not reading.span.includes_low) if side > 0 else (high, reading.span.includes_high)

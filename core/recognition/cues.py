@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 
 from core.labels import fold, words
-from core.spans import read_span
+from core.recognition.ranges import read_span
 
 _COUNTS = {"two": 2, "three": 3, "four": 4, "five": 5, "six": 6, "eight": 8, "ten": 10}
 _COUNT = rf"(\d{{1,3}}|{'|'.join(_COUNTS)})"
