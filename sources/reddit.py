@@ -11,7 +11,7 @@ from core.errors import SourceError
 from core.facts.briefing import PostsNeed
 from core.version import __version__
 from sources.http import TIMEOUT_S, Upstream, Web
-from sources.memo import Memo
+from sources.http.memo import Memo
 
 URL, TOKEN_URL = "https://oauth.reddit.com", "https://www.reddit.com"
 # The limit is 100 calls a minute.

@@ -14,7 +14,7 @@ from core.games.fixtures import Fixture
 from core.games.leagues import LEAGUES, League
 from sources.espn.wire import WireGame
 from sources.http import Web
-from sources.memo import Memo, watch
+from sources.http.memo import Memo, watch
 
 FORMAT = "v1"
 TTL_S = 3600.0

@@ -9,12 +9,12 @@ from msgspec import Raw, ValidationError, convert
 from msgspec.structs import replace
 
 from core.errors import SourceError
-from sources.batching import Batcher
 from sources.http import TTL_S, Params, Path, Upstream
+from sources.http.batching import Batcher
+from sources.http.memo import Memo
 from sources.kalshi import wire
 from sources.kalshi.reading import Listed
 from sources.kalshi.wire import EventRow, MarketRow
-from sources.memo import Memo
 
 T = TypeVar("T")
 

@@ -5,7 +5,7 @@ from time import monotonic
 
 from core.errors import SourceError
 from core.trading.depth import Depth, Level
-from sources.breaker import FAILURES
+from sources.http.breaker import FAILURES
 from sources.kalshi.api import LIVE, Api
 from sources.kalshi.reading import to_quote
 from sources.kalshi.wire import MarketRow, Orders

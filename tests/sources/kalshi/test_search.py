@@ -5,7 +5,7 @@ import pytest
 from core.errors import SourceError
 from core.event import Event
 from core.market import Book, Listing
-from sources import breaker
+from sources.http import breaker
 from sources.kalshi.search import search_url
 from tests.support.kalshi import bids, event, market, settled
 

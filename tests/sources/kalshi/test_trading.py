@@ -6,7 +6,7 @@ from aiohttp import web as server_side
 from core.errors import SourceError
 from core.trading.depth import Depth, Level
 from core.trading.fees import FeeTerms
-from sources import breaker
+from sources.http import breaker
 from tests.support.kalshi import event, market
 
 BOOK = "/markets/KXCUP-27-A/orderbook"

@@ -8,8 +8,8 @@ from msgspec import Struct
 from prometheus_client import REGISTRY
 
 from core.errors import InvalidInput, SourceError
-from sources import breaker, http
-from sources.http import Upstream, Web
+from sources.http import Upstream, Web, breaker
+from sources.http import upstream as limits
 from tests.support.loopback import FAULTS, Loopback
 from tests.support.waiting import until
 
@@ -55,7 +55,7 @@ async def test_every_fault_is_a_source_error_that_leaks_nothing(web, server, fau
     shown = "".join(traceback.format_exception(caught.value))
     assert "hunter2" not in shown
     assert "127.0.0.1" not in shown
-    assert len(server.requests) <= http.TRIES
+    assert len(server.requests) <= limits.TRIES
     assert capsys.readouterr().out == ""
 
 
@@ -74,7 +74,7 @@ async def test_a_dropped_service_is_a_source_error(web):
 
 
 async def test_the_size_limit_applies_after_decompression(upstream, server, monkeypatch):
-    monkeypatch.setattr(http, "MAX_BODY_BYTES", 10_000)
+    monkeypatch.setattr(limits, "MAX_BODY_BYTES", 10_000)
     server.routes["/n"] = server_side.Response(body=b" " * 1_000_000 + b'{"n": 1}')
     server.routes["/n"].enable_compression()
     with pytest.raises(SourceError, match="too large"):
@@ -96,7 +96,7 @@ async def test_refusals_are_not_retried_nor_redirects_followed(upstream, server,
 
 
 async def test_the_loop_runs_between_large_replies(upstream, server, monkeypatch):
-    monkeypatch.setattr("sources.http.LARGE_BODY_BYTES", 0)
+    monkeypatch.setattr(limits, "LARGE_BODY_BYTES", 0)
     loop, waiting, overtaken = asyncio.get_running_loop(), [], []
 
     class Page(Struct):
@@ -144,7 +144,7 @@ async def test_replies_expire_and_failures_are_not_kept(upstream, server):
 
 
 async def test_the_cache_is_bounded(web, server, monkeypatch):
-    monkeypatch.setattr(http, "CACHE_BYTES", 3000)
+    monkeypatch.setattr(limits, "CACHE_BYTES", 3000)
     upstream = Upstream(web, "demo", server.url, rps=99)
     for i in (0, 1, 2, 3, 3, 0):
         await upstream.get("/n", {"i": i}, into=Count)
@@ -192,11 +192,11 @@ async def test_a_hang_trips_the_breaker_though_every_caller_gave_up(web, server,
 
 
 async def test_a_hanging_source_leaves_connections_for_the_others(web, upstream, server):
-    server.next_faults.extend(["hang"] * http.CONNECTIONS)
-    stuck = crowd(upstream, http.CONNECTIONS + 20)
-    await until(lambda: len(server.requests) == http.CONNECTIONS, seconds=5)
+    server.next_faults.extend(["hang"] * limits.CONNECTIONS)
+    stuck = crowd(upstream, limits.CONNECTIONS + 20)
+    await until(lambda: len(server.requests) == limits.CONNECTIONS, seconds=5)
     assert await Upstream(web, "other", server.url, rps=9).get("/n", into=Count) == Count(1)
-    assert len(server.requests) == http.CONNECTIONS + 1
+    assert len(server.requests) == limits.CONNECTIONS + 1
     await web.close()
     await stuck
 

@@ -5,7 +5,7 @@ from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Generic, TypeVar
 
-from sources.http import Rejected, Upstream
+from sources.http.upstream import Rejected, Upstream
 
 V = TypeVar("V")
 

@@ -10,9 +10,9 @@ from msgspec import Struct
 
 from core.errors import SourceError
 from core.facts.assets import WINDOW_HOURS, AssetFact, Bar, YahooPrices
-from sources.browser import Browser
 from sources.http import Upstream, Web
-from sources.memo import Memo
+from sources.http.memo import Memo
+from sources.yahoo.browser import Browser
 
 URL = "https://query2.finance.yahoo.com"
 RPS = 2.0
