@@ -6,6 +6,7 @@ loopback, and leaves no process behind however it ends.
 
 import argparse
 import os
+import signal
 import subprocess
 import sys
 from pathlib import Path
@@ -24,6 +25,7 @@ def main():
     parser.add_argument("--logs", type=Path, help="a folder in which to keep the logs")
     options = parser.parse_args()
     days, requests = (4, 500) if options.short else (14, 3600)
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
     with TemporaryDirectory(prefix="moorline-soak-") as folder:
         clock = Path(folder, "clock")
         clock.write_bytes(bytes(8))

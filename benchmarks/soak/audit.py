@@ -35,7 +35,7 @@ def audit(bucket, tally, settled, last_home):
 def _lines(bucket):
     """Read as documented, and not through the code that folds them."""
     for name in bucket.names(LOOSE):
-        yield bucket.read(name).data
+        yield bucket.read(name)
     for name in bucket.names(FOLDS):
         if name.endswith(".jsonl.gz"):
-            yield from gzip.decompress(bucket.read(name).data).splitlines()
+            yield from gzip.decompress(bucket.read(name)).splitlines()

@@ -58,7 +58,7 @@ class Soak:
     async def run(self):
         self._set_clock(self.days[0].date, 0)
         async with self.upstreams.running():
-            with running_gcs() as gcs:
+            with running_gcs("bucket") as gcs:
                 [self._gcs_pid] = machine.children(os.getpid())
                 os.environ.update(gcs.env)
                 self._env = self.upstreams.env | gcs.env | {"PYTHONPATH": os.environ["PYTHONPATH"]}

@@ -30,13 +30,17 @@ class Gcs:
 
 
 @contextmanager
-def running_gcs():
-    """The wrapper's own runner never reads the server's log, which then blocks it."""
+def running_gcs(folder=None):
+    """Objects are kept in `folder` or else in memory, where every call scans them all.
+
+    The wrapper's own runner never reads the server's log, which then blocks it.
+    """
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
     url = f"http://127.0.0.1:{port}"
-    options = f"-scheme http -backend memory -host 127.0.0.1 -port {port} -external-url {url}"
-    command = [_get_binary_path(), *options.split()]
+    options = f"-scheme http -log-level error -host 127.0.0.1 -port {port} -external-url {url}"
+    backend = ["filesystem", "-filesystem-root", folder] if folder else ["memory"]
+    command = [_get_binary_path(), *options.split(), "-backend", *backend]
     process = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
     try:
         _create_bucket(url, process)
