@@ -7,7 +7,7 @@ import numpy as np
 from msgspec import Struct
 
 from calibration.sample import Sample, Subject, Value
-from calibration.scores import Floats
+from core.arrays import Floats
 from core.table import Action, Verdict
 
 LEAST_HELD_OUT = 30

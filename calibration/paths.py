@@ -2,8 +2,9 @@
 
 import numpy as np
 
-from calibration.sample import Indices, Mask, Sample
-from calibration.scores import BINS, Floats, bin_of
+from calibration.sample import Sample
+from calibration.scores import BINS, bin_of
+from core.arrays import Floats, Indices, Mask
 from core.coherence import project
 from core.estimate import FLOOR, clamp
 from core.history import History

@@ -3,13 +3,10 @@
 from typing import Protocol, TypeVar
 
 import numpy as np
-from numpy.typing import NDArray
 
-from calibration.scores import Floats
+from core.arrays import Floats, Indices, Mask
 from core.history import History, afresh
 
-Indices = NDArray[np.intp]
-Mask = NDArray[np.bool_]
 Value = TypeVar("Value")
 
 

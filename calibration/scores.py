@@ -10,15 +10,13 @@ from itertools import chain
 
 import numpy as np
 from msgspec import Struct
-from numpy.typing import NDArray
 
+from core.arrays import Floats, Indices, Mask, group_means
 from core.event import ResolvedEvent
+from core.student import margin
 
 BINS = 10
-CONFIDENCE = 0.95
 LOG_LOSS_FLOOR = 1e-6  # Keeps one certain, wrong answer from making the mean infinite.
-
-Floats = NDArray[np.float64]
 
 
 class Cell(Struct, frozen=True):
@@ -87,15 +85,16 @@ class _Outcomes:
         self.y = _joined(cell.results for cell in cells)
         self.market = _joined(cell.market for cell in cells)
 
-    def count_by_cell(self, chosen: NDArray[np.bool_]) -> NDArray[np.intp]:
+    def count_by_cell(self, chosen: Mask) -> Indices:
         return np.bincount(self.cell[chosen], minlength=len(self.sizes))
 
-    def mean_by_event(self, losses: Floats, chosen: NDArray[np.bool_]) -> Floats:
+    def mean_by_event(self, losses: Floats, chosen: Mask) -> Floats:
         """For each event with a chosen outcome, the mean over its cells of their mean loss."""
-        cells, by_cell = _group_means(self.cell[chosen], losses[chosen])
-        return _group_means(self.event_of_cell[cells], by_cell)[1]
+        cells, (by_cell,) = group_means(self.cell[chosen], losses[chosen])
+        _, (by_event,) = group_means(self.event_of_cell[cells], by_cell)
+        return by_event
 
-    def against(self, baseline: Floats, chosen: NDArray[np.bool_]) -> Skill | None:
+    def against(self, baseline: Floats, chosen: Mask) -> Skill | None:
         if not chosen.any():
             return None
         ours = self.mean_by_event((self.p - self.y) ** 2, chosen)
@@ -120,7 +119,7 @@ def score(cells: Sequence[Cell]) -> Scores | None:
         forecasts=int(np.count_nonzero(outcomes.count_by_cell(decided))),
         brier=float(briers.mean()),
         log_loss=float(outcomes.mean_by_event(surprise, decided).mean()),
-        ece=sum(b.count * abs(b.forecast - b.observed) for b in bins) / int(decided.sum()),
+        ece=calibration_error(bins),
         against_market=outcomes.against(outcomes.market, quoted),
         against_uniform=outcomes.against(uniform, unpriced),
         reliability=bins,
@@ -139,8 +138,6 @@ def skill(ours: Floats, baseline: Floats) -> Skill:
     With r = mean(ours) / mean(baseline), the delta method gives r the standard error of
     (ours - r * baseline) / mean(baseline). The interval is Student's t on events - 1 degrees.
     """
-    from scipy.special import stdtrit
-
     events, brier, baseline_brier = len(ours), float(ours.mean()), float(baseline.mean())
     gain_error = _standard_error(baseline - ours) if events > 1 else None
     value = interval = None
@@ -149,8 +146,8 @@ def skill(ours: Floats, baseline: Floats) -> Skill:
         value = 1 - ratio
         if events > 1:
             error = _standard_error(ours - ratio * baseline) / baseline_brier
-            margin = float(stdtrit(events - 1, (1 + CONFIDENCE) / 2)) * error
-            interval = (value - margin, min(value + margin, 1.0))
+            reach = margin(error, events)
+            interval = (value - reach, min(value + reach, 1.0))
     return Skill(events, brier, baseline_brier, baseline_brier - brier, gain_error, value, interval)
 
 
@@ -158,28 +155,26 @@ def reliability(p: Floats, y: Floats) -> tuple[Bin, ...]:
     """Pool probabilities into equal bins, leaving out the empty ones."""
     index = bin_of(p)
     counts = np.bincount(index)
-    filled, forecasts = _group_means(index, p)
-    observed = _group_means(index, y)[1]
+    filled, (forecasts, observed) = group_means(index, p, y)
     return tuple(
         Bin(i / BINS, (i + 1) / BINS, int(counts[i]), float(forecast), float(rate))
         for i, forecast, rate in zip(filled.tolist(), forecasts, observed, strict=True)
     )
 
 
-def bin_of(p: Floats) -> NDArray[np.intp]:
+def calibration_error(bins: Sequence[Bin]) -> float:
+    """The ECE: the mean, over outcomes, of the gap between their bin's forecast and its rate."""
+    outcomes = sum(b.count for b in bins)
+    return sum(b.count * abs(b.forecast - b.observed) for b in bins) / max(outcomes, 1)
+
+
+def bin_of(p: Floats) -> Indices:
     # Rounding first keeps 0.3, which is just under 3/10 as a float, in the bin that starts there.
     return np.minimum(np.round(p * BINS, 9).astype(np.intp), BINS - 1)
 
 
 def _joined(vectors: Iterable[Sequence[float | None]]) -> Floats:
     return np.array(list(chain.from_iterable(vectors)), dtype=np.float64)
-
-
-def _group_means(groups: NDArray[np.intp], values: Floats) -> tuple[NDArray[np.intp], Floats]:
-    """The groups that have members, and the mean value in each."""
-    counts = np.bincount(groups)
-    filled = np.flatnonzero(counts)
-    return filled, np.asarray(np.bincount(groups, values)[filled] / counts[filled], np.float64)
 
 
 def _standard_error(values: Floats) -> float:

@@ -7,8 +7,8 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from calibration.sample import Indices, Mask, Sample
-from calibration.scores import Floats
+from calibration.sample import Sample
+from core.arrays import Floats, Indices, Mask
 from core.estimate import FLOOR
 from core.history import HORIZONS, History
 from core.pooling import MEMBER_REACH, Horizon, Voice
@@ -135,4 +135,4 @@ def _logit(p: Floats) -> Floats:
 
 
 def _logistic(log_odds: Floats) -> Floats:
-    return 1 / (1 + np.exp(-log_odds))
+    return np.asarray(1 / (1 + np.exp(-log_odds)))

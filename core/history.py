@@ -20,11 +20,9 @@ from core.pooling import Horizon, Opinion, Voice
 from core.shape import Kind, Shape
 
 if TYPE_CHECKING:
-    import numpy as np
     from numpy.typing import NDArray
 
-    Floats = NDArray[np.float64]
-    Indices = NDArray[np.intp]
+    from core.arrays import Floats, Indices
 
 # Raise this when `Entry` changes: stored entries must then be made again from their forecasts.
 ENTRY_FORMAT = 1

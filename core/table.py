@@ -100,6 +100,11 @@ class Table(Struct, frozen=True):
         return name if (name := family(path)) in self.paths else None
 
 
+def full_path(stem: str, outcomes: int) -> str:
+    """The path that a tier stamped, as it is named for an event with this many outcomes."""
+    return _MANY + stem if outcomes > 2 else stem
+
+
 def family(path: str) -> str | None:
     """The paths that share a kind of evidence. Many-outcome paths have families of their own."""
     stem = path.removeprefix(_MANY)

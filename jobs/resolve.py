@@ -11,11 +11,12 @@ import numpy as np
 from msgspec import Struct
 from msgspec.structs import replace
 
+from core.arrays import Floats
 from core.event import Event, Resolution
 from core.history import presumed_known
 from core.labels import is_yes_no
-from ledger.digest import PackedQuestion, Question, may_recur, outcome_keys
-from ledger.outcomes import ROW, Floats, Outcomes, Result
+from ledger.digest import LoggedQuestion, PackedQuestion, may_recur, outcome_keys
+from ledger.outcomes import ROW, Outcomes, Result
 from ledger.store import Ledger
 
 if TYPE_CHECKING:
@@ -37,7 +38,7 @@ class Answer(Struct, frozen=True):
     void: tuple[str, ...] = ()
 
 
-class Report(Struct, frozen=True):
+class ResolveReport(Struct, frozen=True):
     """Counts of outcomes. `unmatched` were in the file, and in no logged forecast.
 
     `ambiguous` were left as they stood, since they could belong to any of several askings.
@@ -66,25 +67,27 @@ async def resolve(
     polymarket: "Polymarket | None",
     now: datetime,
     seconds: float = ASKING_S,
-) -> Report:
+) -> ResolveReport:
     """Ask the venues about open outcomes and recent results. Blocks on the ledger's disk."""
     if kalshi is None and polymarket is None:
-        return Report()
-    from jobs.verdicts import Venues
+        return ResolveReport()
+    from jobs.rulings import Venues
 
     venues, outcomes, questions = Venues(kalshi, polymarket), ledger.outcomes(), ledger.questions()
-    verdicts = await venues.verdicts(_worth_asking(questions, outcomes, now), seconds)
+    rulings = await venues.rulings(_worth_asking(questions, outcomes, now), seconds)
     # A market speaks for the askings that were tied to it, and perhaps for no other.
     untied = (q for q in questions if q.asked_at is not None and not q.names_a_market)
-    ambiguous = _asked_again(questions).intersection(_keys(untied).tolist(), verdicts)
+    ambiguous = _asked_again(questions).intersection(_keys(untied).tolist(), rulings)
     heard = {
-        key: _Heard(v.result, v.at, now) for key, v in verdicts.items() if key not in ambiguous
+        key: _Heard(said.result, said.at, now)
+        for key, said in rulings.items()
+        if key not in ambiguous
     }
     report = _note(ledger, outcomes, heard, now, from_file=False)
     return replace(report, ambiguous=len(ambiguous), failures=venues.failures)
 
 
-def resolve_from(ledger: Ledger, answers: Iterable[Answer], *, now: datetime) -> Report:
+def resolve_from(ledger: Ledger, answers: Iterable[Answer], *, now: datetime) -> ResolveReport:
     """Take a file's word, over any venue's. Of rows on one outcome, the last stands."""
     heard: dict[float, _Heard] = {}
     at_odds = set()
@@ -135,7 +138,7 @@ def _asked_again(questions: Iterable[PackedQuestion]) -> set[float]:
 
 def _worth_asking(
     questions: Sequence[PackedQuestion], outcomes: Outcomes, now: datetime
-) -> list[Question]:
+) -> list[LoggedQuestion]:
     named = [question for question in questions if question.names_a_market]
     rows = outcomes.find(_keys(named))
     is_recent = rows["noted_at"] > (now - RECHECK).timestamp()
@@ -153,7 +156,7 @@ def _note(
     now: datetime,
     *,
     from_file: bool,
-) -> Report:
+) -> ResolveReport:
     """Store what is news. An outcome with no stated time keeps the time that it had."""
     old = outcomes.find(list(heard))
     new = np.zeros(len(heard), ROW)
@@ -172,7 +175,7 @@ def _note(
     is_amended = (new["known_at"] != old["known_at"]) | (old["from_file"] != from_file)
     if (is_news := differs | (may_change & ~is_open & is_amended)).any():
         ledger.note(new[is_news])
-    return Report(
+    return ResolveReport(
         decided=int(np.sum(was_open & (new["result"] <= Result.YES))),
         void=int(np.sum(was_open & (new["result"] == Result.VOID))),
         corrected=int(np.sum(differs & ~was_open)),

@@ -54,22 +54,22 @@ class Archive:
         """Each name with its document and digest, unless it has been folded meanwhile."""
         for name, stored in in_parallel(self._bucket.read, names):
             if stored is not None:
-                for forecast in documents.decode_sound([(name, stored.data)], self._on_damage):
+                for forecast in documents.decode_sound([(name, stored)], self._on_damage):
                     # Line breaks can only be layout, in a document that someone has edited.
-                    yield name, b" ".join(stored.data.splitlines()), Digest.of(forecast)
+                    yield name, b" ".join(stored.splitlines()), Digest.of(forecast)
 
     def read_documents(self, fold: str) -> bytes:
         stored = self._bucket.read(fold)
         if stored is None:
             raise LedgerError(f"{fold} has gone from the bucket")
-        return stored.data
+        return stored
 
     def read_digest(self, fold: str) -> Digest:
         """Made again from the documents if it is missing, damaged or of another format."""
         name = fold.removesuffix(_DOCUMENTS) + _DIGEST
-        if stored := self._bucket.read(name):
+        if (stored := self._bucket.read(name)) is not None:
             try:
-                return msgpack.decode(documents.expand(stored.data, name), type=Digest)
+                return msgpack.decode(documents.expand(stored, name), type=Digest)
             except (LedgerError, DecodeError):
                 self._on_damage(f"{name} is damaged, so its forecasts were read in full")
         return Digest.joined([Digest.of(forecast) for forecast in self._read_fold(fold)])
@@ -78,8 +78,8 @@ class Archive:
         """The forecast whose id is, or alone starts with, the given text."""
         found = {}
         for name in self._bucket.names(LOOSE + id_or_prefix)[:2]:
-            if stored := self._bucket.read(name):
-                forecast = documents.decode(stored.data, name)
+            if (stored := self._bucket.read(name)) is not None:
+                forecast = documents.decode(stored, name)
                 found[forecast.id] = forecast
         for fold in () if id_or_prefix in found else self.folds():
             first, _, last = fold.removeprefix(FOLDS).rpartition("_")[0].partition("_")

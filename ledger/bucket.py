@@ -6,19 +6,12 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import Any
 
-from msgspec import Struct
-
 from core.errors import LedgerError
 
 TIMEOUT_S = 5.0
 CONNECTIONS = 32
 # Large objects get longer, at no less than this many bytes a second.
 _SLOWEST_UPLOAD = 500_000
-
-
-class Stored(Struct, frozen=True):
-    data: bytes
-    generation: int
 
 
 class Bucket:
@@ -34,11 +27,7 @@ class Bucket:
         self._bucket: Any = None
 
     def create(self, name: str, data: bytes) -> bool:
-        """Write an object unless there is one of that name, and say whether it was written."""
-        return self.swap(name, data, generation=0)
-
-    def swap(self, name: str, data: bytes, *, generation: int) -> bool:
-        """Write only over that generation, where 0 is no object, and say whether it was written.
+        """Write an object unless there is one of that name, and say whether it was written.
 
         A write whose reply was lost is refused on its retry, so `False` may be our own doing.
         """
@@ -47,23 +36,22 @@ class Bucket:
         with self._calling(len(data) / _SLOWEST_UPLOAD) as (bucket, limits):
             try:
                 bucket.blob(name).upload_from_string(
-                    data, "application/octet-stream", if_generation_match=generation, **limits
+                    data, "application/octet-stream", if_generation_match=0, **limits
                 )
             except PreconditionFailed:
                 return False
             except Forbidden:  # An account that may not overwrite can be told so first.
-                if generation or not bucket.blob(name).exists(**limits):
+                if not bucket.blob(name).exists(**limits):
                     raise
                 return False
         return True
 
-    def read(self, name: str) -> Stored | None:
+    def read(self, name: str) -> bytes | None:
         from google.api_core.exceptions import NotFound
 
         with self._calling() as (bucket, limits), suppress(NotFound):
-            blob = bucket.blob(name)
-            data = blob.download_as_bytes(single_shot_download=True, **limits)
-            return Stored(data, int(blob.generation))
+            data: bytes = bucket.blob(name).download_as_bytes(single_shot_download=True, **limits)
+            return data
         return None
 
     def names(self, prefix: str) -> list[str]:

@@ -1,22 +1,19 @@
-"""The ledger's SQLite file: opening it, and bringing its layout up to date."""
+"""The ledger's SQLite file: its layout, and connections to it."""
 
 import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 
-import stamina
-
 from core.errors import LedgerError
+from ledger.sqlite import Migrations, open_file
 
 FILE_NAME = "ledger.sqlite3"
 BUSY_SECONDS = 5.0
-_LOG_BYTES = 4_200_000  # Just over the size at which SQLite empties the write-ahead log.
 # The room that a row of `copies` takes, in SQL.
 COPY_BYTES = "length(entries) + length(questions) + length(lines) + coalesce(length(documents), 0)"
 
-# The file's `user_version` counts how many of these it has had. Append; never edit one.
-MIGRATIONS: tuple[tuple[str, ...], ...] = (
+MIGRATIONS: Migrations = (
     (
         """CREATE TABLE forecasts (
             id TEXT NOT NULL UNIQUE,
@@ -73,57 +70,4 @@ def opened(file: Path) -> Iterator[sqlite3.Connection]:
 
 
 def connect(file: Path) -> sqlite3.Connection:
-    """Open `file` in autocommit mode, creating or upgrading it as needed."""
-    file.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-    connection = sqlite3.connect(file, timeout=BUSY_SECONDS, isolation_level=None)
-    try:
-        version = _known_version(connection, file)
-        _use_write_ahead_log(connection)
-        # A commit then survives the process being killed, without waiting for the disk.
-        connection.execute("PRAGMA synchronous = NORMAL")
-        # A long read lets the log grow, and it would otherwise keep that size.
-        connection.execute(f"PRAGMA journal_size_limit = {_LOG_BYTES}")
-        if version < len(MIGRATIONS):
-            _migrate(connection, file)
-    except BaseException:
-        connection.close()
-        raise
-    return connection
-
-
-def _known_version(connection: sqlite3.Connection, file: Path) -> int:
-    version: int = connection.execute("PRAGMA user_version").fetchone()[0]
-    if version > len(MIGRATIONS):
-        raise LedgerError(
-            f"{file.name} is in format {version}, and this Moorline reads up to format "
-            f"{len(MIGRATIONS)}: upgrade Moorline, or set MOORLINE_HOME to another folder"
-        )
-    return version
-
-
-def _is_busy(error: BaseException) -> bool:
-    return getattr(error, "sqlite_errorname", "").startswith("SQLITE_BUSY")
-
-
-# Workers that start together race to switch the mode, and SQLite fails the losers at once
-# instead of making them wait.
-@stamina.retry(
-    on=_is_busy,
-    attempts=None,
-    timeout=BUSY_SECONDS,
-    wait_initial=0.005,
-    wait_jitter=0.02,
-    wait_max=0.2,
-)
-def _use_write_ahead_log(connection: sqlite3.Connection) -> None:
-    connection.execute("PRAGMA journal_mode = WAL")
-
-
-def _migrate(connection: sqlite3.Connection, file: Path) -> None:
-    with connection:
-        connection.execute("BEGIN IMMEDIATE")
-        # Read again under the lock: another worker may have got here first.
-        for migration in MIGRATIONS[_known_version(connection, file) :]:
-            for statement in migration:
-                connection.execute(statement)
-        connection.execute(f"PRAGMA user_version = {len(MIGRATIONS)}")
+    return open_file(file, MIGRATIONS, busy_s=BUSY_SECONDS)

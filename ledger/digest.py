@@ -33,7 +33,7 @@ class Leg(Struct, frozen=True, array_like=True):
     flipped: bool
 
 
-class Question(Struct, frozen=True, array_like=True):
+class LoggedQuestion(Struct, frozen=True, array_like=True):
     """An event without its prices and long texts. Legs follow the outcomes, or are empty."""
 
     event: Event
@@ -52,8 +52,8 @@ class PackedQuestion(Struct, frozen=True, array_like=True, gc=False):
     question: bytes
     asked_at: float | None = None
 
-    def unpacked(self) -> Question:
-        return msgpack.decode(self.question, type=Question)
+    def unpacked(self) -> LoggedQuestion:
+        return msgpack.decode(self.question, type=LoggedQuestion)
 
 
 class OpenEntry(Struct, frozen=True, array_like=True, gc=False):
@@ -77,7 +77,7 @@ class Digest(Struct, frozen=True, array_like=True):
         keys = outcome_keys(event)
         stand_ins = cast(Mapping[str, bool], dict(zip(event.outcomes, keys, strict=True)))
         entry = OpenEntry(forecast.id, Entry.of(forecast, stand_ins, _NEVER))
-        question = Question(_bare(event), legs(evidence.kalshi), legs(evidence.polymarket))
+        question = LoggedQuestion(_bare(event), legs(evidence.kalshi), legs(evidence.polymarket))
         named = event.event_ticker or event.market_ticker or question.kalshi or question.polymarket
         asked_at = (event.as_of or forecast.made_at).timestamp() if may_recur(event) else None
         packed = PackedQuestion(

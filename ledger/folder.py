@@ -7,7 +7,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from core.errors import LedgerError
-from ledger.bucket import Stored
+from ledger.bucket import Bucket
 
 
 class Folder:
@@ -30,15 +30,19 @@ class Folder:
                     return False
         return True
 
-    def read(self, name: str) -> Stored | None:
+    def read(self, name: str) -> bytes | None:
         with _reporting(), suppress(FileNotFoundError):
-            return Stored((self._root / name).read_bytes(), generation=1)
+            return (self._root / name).read_bytes()
         return None
 
     def names(self, prefix: str) -> list[str]:
         with _reporting(), suppress(FileNotFoundError):
             return sorted(prefix + file.name for file in (self._root / prefix).iterdir())
         return []
+
+
+# Where whole, named objects are created and never changed.
+Objects = Bucket | Folder
 
 
 @contextmanager

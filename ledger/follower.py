@@ -5,11 +5,12 @@ from sqlite3 import Connection
 
 import numpy as np
 
+from core.arrays import Floats, Mask
 from ledger.database import opened
 from ledger.digest import decode_rows
 from ledger.line import Line
 from ledger.outcomes import Outcomes, Result
-from ledger.sheet import Floats, Mask, Sheet
+from ledger.sheet import Sheet
 from ledger.store import Ledger
 
 # Few enough that no one step keeps the interpreter from a server's event loop for long.
@@ -26,6 +27,15 @@ class Follower:
     def __init__(self, ledger: Ledger) -> None:
         self._ledger = ledger
         self._forget()
+
+    def _forget(self) -> None:
+        self.sheet, self._outcomes = Sheet(), Outcomes(())
+        self.results = np.empty(0, np.uint8)
+        self.y: Floats = np.empty(0)
+        self.damage: list[str] = []
+        self._last = (0, "")
+        self._batches: tuple[object, ...] = (0, None)
+        self._copies: set[str] = set()
 
     def catch_up(self) -> None:
         if not self._ledger.file.exists():
@@ -55,14 +65,6 @@ class Follower:
         is_decided = np.zeros(len(self.sheet), bool)
         is_decided[self.sheet.owner[self.results <= Result.YES]] = True
         return int(np.count_nonzero(is_decided & among))
-
-    def _forget(self) -> None:
-        self.sheet, self._outcomes = Sheet(), Outcomes(())
-        self.results = np.empty(0, np.uint8)
-        self.y: Floats = np.empty(0)
-        self.damage: list[str] = []
-        self._last, self._batches = (0, ""), (0, None)
-        self._copies: set[str] = set()
 
     def _was_replaced(self, connection: Connection) -> bool:
         last = connection.execute("SELECT 1 FROM digests WHERE rowid = ? AND id = ?", self._last)

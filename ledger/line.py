@@ -9,7 +9,7 @@ from msgspec import Struct
 from core.evidence import Evidence
 from core.forecast import Forecast
 from core.history import dated
-from core.labels import is_yes_no, yes_index
+from core.labels import yes_of_pair
 from core.pooling import Horizon
 
 NO_CATEGORY = "(none)"
@@ -48,7 +48,7 @@ class Line(Struct, frozen=True, array_like=True, gc=False):
     ) -> "Line":
         event, decision = forecast.event, forecast.decision
         ps = decision.probabilities
-        yes = yes_index(event.outcomes) if is_yes_no(event.outcomes) else None
+        yes = yes_of_pair(event.outcomes)
         lead = ps.index(max(ps)) if yes is None else yes
         dated_at = dated(forecast).timestamp() if dated_at is None else dated_at
         times = (forecast.made_at.timestamp(), dated_at, forecast.seconds)

@@ -9,11 +9,11 @@ import numpy as np
 from msgspec.structs import replace
 from numpy.typing import NDArray
 
+from core.arrays import Floats
 from core.event import Event, Resolution
 from core.history import Entry, History, Views, afresh
 from ledger.digest import outcome_keys
 
-Floats = NDArray[np.float64]
 Rows = NDArray[Any]
 
 

@@ -8,8 +8,7 @@ from msgspec import Struct
 
 from core.errors import LedgerError
 from core.table import Verdict
-from ledger.bucket import Bucket
-from ledger.folder import Folder
+from ledger.folder import Objects
 
 _PREFIX = "reviews/"
 
@@ -20,14 +19,14 @@ class Review(Struct, frozen=True):
     format: Literal[1] = 1
 
 
-def keep_review(shelf: Bucket | Folder, review: Review) -> None:
-    shelf.create(f"{_PREFIX}{review.at:%Y%m%dT%H%M%S.%f}.json", msgspec.json.encode(review))
+def keep_review(objects: Objects, review: Review) -> None:
+    objects.create(f"{_PREFIX}{review.at:%Y%m%dT%H%M%S.%f}.json", msgspec.json.encode(review))
 
 
-def last_review(shelf: Bucket | Folder) -> Review | None:
-    name = max((name for name in shelf.names(_PREFIX) if name.endswith(".json")), default=None)
-    stored = shelf.read(name) if name else None
+def last_review(objects: Objects) -> Review | None:
+    name = max((name for name in objects.names(_PREFIX) if name.endswith(".json")), default=None)
+    stored = objects.read(name) if name else None
     try:
-        return msgspec.json.decode(stored.data, type=Review) if stored else None
+        return None if stored is None else msgspec.json.decode(stored, type=Review)
     except (msgspec.DecodeError, UnicodeDecodeError) as error:
         raise LedgerError(f"{name} is damaged: {error}") from error

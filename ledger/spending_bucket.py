@@ -65,7 +65,7 @@ class SharedTotal:
     def _entry(self, number: int) -> _Entry:
         stored = self._bucket.read(self._name(number))
         try:
-            return msgspec.json.decode(stored.data if stored else b"", type=_Entry)
+            return msgspec.json.decode(stored or b"", type=_Entry)
         except (msgspec.DecodeError, UnicodeDecodeError):
             raise LedgerError(f"{self._name(number)} is damaged or in a newer format") from None
 

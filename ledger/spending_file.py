@@ -9,25 +9,22 @@ from contextlib import contextmanager, suppress
 from datetime import date
 from pathlib import Path
 
-import stamina
-
 from core.errors import LedgerError
+from ledger.sqlite import Migrations, open_file
 
 FILE_NAME = "spending.sqlite3"
-FORMAT = 1
 BUSY_S = 2.0
 
-_LAYOUT = f"""
-    PRAGMA journal_mode = WAL;
-    PRAGMA synchronous = NORMAL;
-    CREATE TABLE IF NOT EXISTS spending (
-        budget TEXT NOT NULL,
-        day TEXT NOT NULL,
-        micro_usd INTEGER NOT NULL,
-        PRIMARY KEY (budget, day)
-    );
-    PRAGMA user_version = {FORMAT};
-"""
+_MIGRATIONS: Migrations = (
+    (
+        """CREATE TABLE IF NOT EXISTS spending (
+            budget TEXT NOT NULL,
+            day TEXT NOT NULL,
+            micro_usd INTEGER NOT NULL,
+            PRIMARY KEY (budget, day)
+        )""",
+    ),
+)
 _TAKE = """
     INSERT INTO spending SELECT :budget, :day, :amount WHERE :amount <= :limit
     ON CONFLICT DO UPDATE SET micro_usd = micro_usd + :amount WHERE micro_usd + :amount <= :limit
@@ -94,7 +91,7 @@ class SpendingFile:
     @contextmanager
     def _connected(self) -> Iterator[sqlite3.Connection]:
         try:
-            self._connection = self._connection or _connect(self._file)
+            self._connection = self._connection or open_file(self._file, _MIGRATIONS, busy_s=BUSY_S)
             yield self._connection
         except (sqlite3.Error, OSError) as error:
             self._disconnect()
@@ -104,20 +101,3 @@ class SpendingFile:
         if self._connection is not None:
             self._connection.close()
             self._connection = None
-
-
-# Workers that start together race to switch the journal mode, and the losers fail at once.
-@stamina.retry(
-    on=sqlite3.OperationalError, attempts=5, timeout=BUSY_S, wait_initial=0.005, wait_jitter=0.02
-)
-def _connect(file: Path) -> sqlite3.Connection:
-    file.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-    connection = sqlite3.connect(file, timeout=BUSY_S, isolation_level=None)
-    try:
-        if connection.execute("PRAGMA user_version").fetchone()[0] > FORMAT:
-            raise LedgerError(f"{FILE_NAME} was written by a newer Moorline")
-        connection.executescript(_LAYOUT)
-    except BaseException:
-        connection.close()
-        raise
-    return connection

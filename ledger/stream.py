@@ -3,14 +3,12 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import islice
 
-from msgspec import DecodeError, msgpack
-
 from core.forecast import Forecast
 from ledger import documents
 from ledger.archive import Archive
 from ledger.bucket import Bucket
 from ledger.database import opened
-from ledger.digest import OpenEntry, PackedQuestion
+from ledger.digest import OpenEntry, PackedQuestion, decode_rows
 from ledger.store import Ledger
 
 # Given forecasts' ids and the packed keys of their outcomes: whether any is worth downloading.
@@ -39,13 +37,10 @@ def _pulled(ledger: Ledger, archive: Archive, wanted: Wanted) -> Iterator[Foreca
 
 
 def _is_worth_reading(count: int, entries: bytes, questions: bytes, wanted: Wanted) -> bool:
-    header = b"\xdd" + count.to_bytes(4)  # Of a MessagePack array of that many items.
-    try:
-        ids = [entry.id for entry in msgpack.decode(header + entries, type=list[OpenEntry])]
-        packed = msgpack.decode(header + questions, type=list[PackedQuestion])
-    except (DecodeError, UnicodeDecodeError):
-        return True
-    return wanted(ids, [question.keys for question in packed])
+    damage: list[str] = []
+    ids = [entry.id for entry in decode_rows([("", count, entries)], OpenEntry, damage.append)]
+    packed = decode_rows([("", count, questions)], PackedQuestion, damage.append)
+    return bool(damage) or wanted(ids, [question.keys for question in packed])
 
 
 def _batched(forecasts: Iterable[Forecast]) -> Iterator[list[Forecast]]:

@@ -84,7 +84,7 @@ def _pull_outcomes(connection: Connection, bucket: Bucket, on_damage: documents.
     missing = sorted(_remote_batches(bucket) - _local_batches(connection))
     for name, stored in in_parallel(lambda name: bucket.read(OUTCOMES + name), missing):
         try:
-            batch = documents.expand(stored.data if stored else b"", OUTCOMES + name)
+            batch = documents.expand(stored or b"", OUTCOMES + name)
         except LedgerError as error:
             on_damage(str(error))
         else:

@@ -11,8 +11,7 @@ from msgspec.structs import replace
 
 from core.errors import LedgerError
 from core.table import NO_TABLE, TABLE_FORMAT, Table
-from ledger.bucket import Bucket
-from ledger.folder import Folder
+from ledger.folder import Objects
 
 _PREFIX = "tables/"
 _NAME = re.compile(rf"{_PREFIX}(\d{{8}})\.json")
@@ -31,8 +30,8 @@ class _File(Struct, frozen=True):
 class TableStore:
     """Versions count from "1". Damaged tables are passed over and named in `damaged`. Blocks."""
 
-    def __init__(self, shelf: Bucket | Folder) -> None:
-        self._shelf = shelf
+    def __init__(self, objects: Objects) -> None:
+        self._objects = objects
         self._sound: dict[int, Table] = {}
         self.damaged: dict[int, str] = {}
 
@@ -62,24 +61,23 @@ class TableStore:
             body = msgspec.json.encode(table)
             data = msgspec.json.encode(_File(TABLE_FORMAT, zlib.crc32(body), Raw(body)))
             _decode(data)  # JSON has no NaN: never publish what no server could read.
-            if self._shelf.create(_name(number), data):
+            if self._objects.create(_name(number), data):
                 return table
-            stored = self._shelf.read(_name(number))
-            if stored and stored.data == data:  # Our own write, whose reply was lost.
+            if self._objects.read(_name(number)) == data:  # Our own write, whose reply was lost.
                 return table
         raise Superseded("another refit published a table first, so this one was not published")
 
     def _numbers(self) -> list[int]:
-        matches = map(_NAME.fullmatch, self._shelf.names(_PREFIX))
+        matches = map(_NAME.fullmatch, self._objects.names(_PREFIX))
         numbers = [int(found[1]) for found in matches if found]
         for deleted in self._sound.keys() - numbers:  # Its number may be used again.
             del self._sound[deleted]
         return numbers
 
     def _read(self, number: int) -> Table | None:
-        if number not in self._sound and (stored := self._shelf.read(_name(number))):
+        if number not in self._sound and (stored := self._objects.read(_name(number))) is not None:
             try:
-                self._sound[number] = _decode(stored.data)
+                self._sound[number] = _decode(stored)
                 self.damaged.pop(number, None)
             except LedgerError as error:
                 self.damaged[number] = f"{_name(number)}: {error}"

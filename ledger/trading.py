@@ -1,6 +1,5 @@
 """Trading runs on disk: one JSON file each, replaced whole, so a kill leaves the old or the new."""
 
-import os
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -10,6 +9,7 @@ import msgspec
 
 from core.errors import InvalidInput, LedgerError
 from core.trading.run import RUN_FORMAT, Run
+from ledger.drafts import replacing
 
 _FOLDER = "trading"
 _SLUG = re.compile(r"[a-z0-9][a-z0-9._-]{0,63}")
@@ -52,14 +52,10 @@ class RunFile:
             raise LedgerError(f"{self.path} cannot be read: {error}") from error
 
     def save(self, run: Run) -> None:
-        draft = self.path.with_suffix(".draft")
         try:
             self._make_folder()
-            with draft.open("wb") as file:
+            with replacing(self.path) as file:
                 file.write(msgspec.json.encode(run))
-                file.flush()
-                os.fsync(file.fileno())
-            draft.replace(self.path)
         except OSError as error:
             raise LedgerError(f"the run {self.slug} was not saved: {error}") from error
 

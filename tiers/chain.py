@@ -9,7 +9,7 @@ from core.event import Event
 from core.evidence import Evidence
 from core.forecast import Decision, Step
 from core.parameters import Parameters
-from core.table import NO_TABLE, Table
+from core.table import NO_TABLE, Table, full_path
 from tiers.anchor import tail_anchor
 from tiers.base_rate import base_rate
 from tiers.book import book
@@ -63,7 +63,7 @@ def decide_case(case: Case, watched: Callable[[str, Tier], Tier] = lambda _, t: 
     for name, tier in TIERS.items():
         if move := watched(name, tier)(case, estimates):
             moves[name], estimates, path = move, move.estimates, move.path or path
-    path = f"multi-outcome-{path}" if len(estimates) > 2 else path
+    path = full_path(path, len(estimates))
     probabilities = uncalibrated = tuple(e.p for e in estimates if e)
     if move := watched("calibration", partial(calibration, path=path))(case, estimates):
         moves["calibration"], probabilities = move, tuple(e.p for e in move.estimates if e)

@@ -10,6 +10,7 @@ from core.evidence import Evidence, Failure
 from core.forecast import Decision, Step
 from core.labels import is_yes_no
 from core.shape import Kind, Shape
+from core.table import full_path
 from tiers.case import Case, Move, Tier
 from tiers.chain import decide_case, market_prices
 from tiers.tracing import traced
@@ -70,7 +71,7 @@ def last_resort(event: Event, evidence: Evidence) -> Decision:
         sigmas=(IGNORANCE,) * len(ps),
         market=prices,
         shape=Shape(kind, reason="as the request states it"),
-        path="multi-outcome-base-rate" if len(ps) > 2 else "base-rate",
+        path=full_path("base-rate", len(ps)),
         rationale=note,
         trace=(Step("base-rate", note, tuple(ps)),),
     )

@@ -23,11 +23,10 @@ from jobs.arena.platform import Platform, Window
 from jobs.arena.runner import Runner
 
 if TYPE_CHECKING:
-    from jobs.resolve import Report
+    from jobs.resolve import ResolveReport
 
 _COLLECT_EVERY_S = 3600.0
 _OUTCOMES_SHOWN = 3
-_COLLECTED = "v1/arena-collected/"
 
 
 async def compete(settings: Settings, *, once: bool, dry_run: bool) -> bool:
@@ -80,42 +79,28 @@ async def _work(runner: Runner, parts: Parts, *, once: bool) -> None:
 
 
 async def _collect_if_able(platform: Platform, parts: Parts) -> None:
-    """Once a day for every instance's forecasts, since a scheduled job's own disk is new."""
-    from ledger import sync
-
-    bucket, today = parts.bucket, _COLLECTED + datetime.now(UTC).date().isoformat()
     try:
-        if bucket and await asyncio.to_thread(bucket.read, today) is None:
-            await asyncio.to_thread(sync.pull, parts.ledger, bucket)
-            await _collect(platform, parts)
-            await asyncio.to_thread(bucket.create, today, b"")
-        else:
-            await _collect(platform, parts)
+        await _collect(platform, parts, daily=True)
     except LedgerError as error:
         complain(f"outcomes were not noted: {error}")
 
 
-async def resolve(settings: Settings) -> "Report":
+async def resolve(settings: Settings) -> "ResolveReport":
     """Like the runner's own collecting, but for every instance's forecasts."""
-    from ledger import sync
 
     with (
         open_client(settings, needs_key=False) as client,
         closing(SdkPlatform(client, None, weekly=False)) as platform,
     ):
         async with open_parts(settings) as parts:
-            if parts.bucket:
-                sync.pull(parts.ledger, parts.bucket)
-            return await _collect(platform, parts)
+            return await _collect(platform, parts, daily=False)
 
 
-async def _collect(platform: Platform, parts: Parts) -> "Report":
-    from jobs.arena.outcomes import collect
-    from ledger import sync
+async def _collect(platform: Platform, parts: Parts, *, daily: bool) -> "ResolveReport":
+    from jobs.arena.outcomes import collect_and_share
 
-    report = await collect(platform, parts.ledger, datetime.now(UTC))
-    if parts.bucket:
-        await asyncio.to_thread(sync.push_outcomes, parts.ledger, parts.bucket)
+    now = datetime.now(UTC)
+    report = await collect_and_share(platform, parts.ledger, parts.bucket, now, daily=daily)
     for reason in report.failures.values():
         complain(f"arena: {reason}; the remaining outcomes will be asked for next time")
     return report

@@ -80,8 +80,9 @@ def _checked_format(parts: "Parts", file: str, kind: str | None) -> str:
 
 
 def _write(parts: "Parts", file: str, kind: str) -> None:
-    from jobs.export.files import WRITERS, replacing
+    from jobs.export.files import WRITERS
     from jobs.export.reading import records
+    from ledger.drafts import replacing
 
     count = 0
 

@@ -49,7 +49,7 @@ def refit(
                 complain(damage)
             open_console().print(refit_view(result, dry_run=dry_run))
             if result.verdicts and not (dry_run or result.after or result.superseded):
-                keep_review(parts.shelf, Review(now, result.verdicts))
+                keep_review(parts.objects, Review(now, result.verdicts))
             if settings.snowflake_account and not (dry_run or rollback):
                 merge_into_snowflake(parts)  # Last, so that its failure costs no table.
         return is_up_to_date

@@ -9,12 +9,12 @@ from typer import Exit, Option
 
 from agent.cli.start import start
 from agent.cli.terminal import complain
-from core.errors import InvalidInput, LedgerError
+from core.errors import InvalidInput
 from core.figures import counted
 
 if TYPE_CHECKING:
     from agent.wiring.parts import Parts
-    from jobs.resolve import Answer, Report
+    from jobs.resolve import Answer, ResolveReport
 
 
 def resolve(
@@ -35,7 +35,7 @@ def resolve(
 
     settings, bad_rows = start(offline=offline), list[object]()
 
-    async def run() -> "Report":
+    async def run() -> "ResolveReport":
         answers = list(_read_answers(files, bad_rows)) if files else None
         async with open_parts(settings) as parts:
             return await _caught_up(parts, answers, dry_run=False)
@@ -48,7 +48,7 @@ def resolve(
         raise Exit(1)
 
 
-async def catch_up(parts: "Parts", *, dry_run: bool = False) -> "Report":
+async def catch_up(parts: "Parts", *, dry_run: bool = False) -> "ResolveReport":
     """Bring the ledger up to date for a refit. A dry run writes nothing to the bucket."""
     report = await _caught_up(parts, None, dry_run=dry_run)
     if report != type(report)():
@@ -58,38 +58,32 @@ async def catch_up(parts: "Parts", *, dry_run: bool = False) -> "Report":
 
 async def _caught_up(
     parts: "Parts", answers: "Sequence[Answer] | None", *, dry_run: bool
-) -> "Report":
+) -> "ResolveReport":
     from datetime import UTC, datetime
     from functools import cache
 
     from agent.wiring.markets import kalshi, polymarket
     from jobs import resolve as job
-    from ledger import sync
-    from ledger.archive import Archive
-    from ledger.outbox import Outbox
+    from jobs.instances import across_instances
 
     ledger, bucket, now = parts.ledger, parts.bucket, datetime.now(UTC)
     ledger.on_damage = cache(complain)  # Each is named once, however often it is met.
-    if bucket and not dry_run:
-        Outbox(ledger.file).send_all(bucket)
-        try:  # Folding first means that the loose objects of past days are read only once.
-            if folded := Archive(bucket, ledger.on_damage).fold(now):
-                print(f"Folded {counted(folded, 'forecast')} in the bucket.", file=sys.stderr)
-        except LedgerError as error:
-            complain(f"past days were not folded: {error}")
-    if bucket:
-        sync.pull(ledger, bucket)
-    if answers is None:
-        report = await job.resolve(
-            ledger, kalshi=kalshi(parts), polymarket=polymarket(parts), now=now
-        )
-    else:
-        report = job.resolve_from(ledger, answers, now=now)
-    if bucket and not dry_run:
-        sync.push_outcomes(ledger, bucket)
+    with across_instances(
+        ledger, bucket, now, dry_run=dry_run, on_folded=_print_folded, on_problem=complain
+    ):
+        if answers is None:
+            report = await job.resolve(
+                ledger, kalshi=kalshi(parts), polymarket=polymarket(parts), now=now
+            )
+        else:
+            report = job.resolve_from(ledger, answers, now=now)
     for venue, reason in report.failures.items():
         complain(f"{venue}: {reason}; what it left unanswered will be asked next time")
     return report
+
+
+def _print_folded(count: int) -> None:
+    print(f"Folded {counted(count, 'forecast')} in the bucket.", file=sys.stderr)
 
 
 def _read_answers(files: Sequence[Path], bad_rows: list[object]) -> Iterator["Answer"]:
@@ -109,7 +103,7 @@ def _read_answers(files: Sequence[Path], bad_rows: list[object]) -> Iterator["An
             raise InvalidInput(file, "has no event with a resolved_outcome")
 
 
-def _summary(report: "Report") -> str:
+def _summary(report: "ResolveReport") -> str:
     others = {
         "void": report.void,
         "corrected": report.corrected,

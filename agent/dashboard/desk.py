@@ -64,7 +64,7 @@ class Desk:
         self._thread = ThreadPoolExecutor(1, thread_name_prefix="dashboard")
         parts.stack.callback(self._thread.shutdown, wait=False, cancel_futures=True)
         # Not the server's own store, which belongs to the thread that watches it.
-        self._store = TableStore(parts.shelf)
+        self._store = TableStore(parts.objects)
         self._budget = cache(lambda: daily_budget(parts))
         fresh_s = FRESH_S if parts.bucket else 0.0
         self.others = SlowValue("other instances' forecasts", self._pull, None, fresh_s=fresh_s)
@@ -95,7 +95,7 @@ class Desk:
         return await asyncio.to_thread(self._store.all), list(self._store.damaged.values())
 
     async def _review(self) -> Review | None:
-        return await asyncio.to_thread(last_review, self._parts.shelf)
+        return await asyncio.to_thread(last_review, self._parts.objects)
 
     async def _spending(self) -> dict[date, float]:
         return await self._budget().by_day()

@@ -7,7 +7,8 @@ import numpy as np
 from msgspec import Struct
 
 from agent.dashboard.figures import DAY_S
-from ledger.sheet import Mask, Sheet
+from core.arrays import Mask
+from ledger.sheet import Sheet
 
 
 class Day(Struct, frozen=True):

@@ -5,9 +5,10 @@ from math import isnan
 import numpy as np
 from msgspec import Struct
 
+from core.arrays import Mask
 from ledger.follower import Follower
 from ledger.outcomes import Result
-from ledger.sheet import Mask, Sheet
+from ledger.sheet import Sheet
 
 PAGE_SIZE = 50
 STATES = ("open", "resolved", "degraded")

@@ -10,11 +10,12 @@ from agent.dashboard.listing import Item
 from agent.dashboard.render import render
 from agent.dashboard.skill import Slice, Standing, standing
 from agent.dashboard.story import Story
+from core.arrays import Indices
 from core.version import __version__
 from jobs.backtest import BacktestReport, Trial
 from ledger.line import Line
 from ledger.outcomes import Result
-from ledger.sheet import Indices, Sheet
+from ledger.sheet import Sheet
 
 EXTREMES = 10
 

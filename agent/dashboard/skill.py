@@ -5,11 +5,11 @@ from collections.abc import Callable
 import numpy as np
 from msgspec import Struct
 
-from calibration.scores import Bin, Skill, reliability, skill
-from core.arrays import group_means
+from calibration.scores import Bin, Skill, calibration_error, reliability, skill
+from core.arrays import Floats, Mask, group_means
 from core.pooling import Horizon
 from ledger.line import Traits
-from ledger.sheet import Floats, Mask, Sheet
+from ledger.sheet import Sheet
 
 MOST_SLICES = 20
 _POINTS = 40
@@ -46,7 +46,7 @@ class Curve(Struct, frozen=True):
     @classmethod
     def of(cls, p: Floats, y: Floats) -> "Curve":
         bins = reliability(p, y)
-        return cls(bins, sum(b.count * abs(b.forecast - b.observed) / len(p) for b in bins))
+        return cls(bins, calibration_error(bins))
 
 
 class Standing(Struct, frozen=True):

@@ -12,6 +12,7 @@ from agent.dashboard.render import content_policy, render
 from agent.dashboard.skill import standing
 from agent.dashboard.story import Story
 from agent.settings import Settings
+from core.arrays import Mask
 from core.forecast import Forecast
 from core.table import Table
 from jobs.trade.reports import read_reports
@@ -19,7 +20,6 @@ from ledger.digest import outcome_keys
 from ledger.follower import Follower
 from ledger.outcomes import Result
 from ledger.reviews import Review
-from ledger.sheet import Mask
 from ledger.store import Ledger
 
 _DAYS_CHARTED = 30

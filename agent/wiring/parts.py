@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from agent.settings import Settings
 from ledger.bucket import Bucket
-from ledger.folder import Folder
+from ledger.folder import Folder, Objects
 from ledger.store import Ledger
 from ledger.tables import TableStore
 
@@ -39,9 +39,9 @@ class Parts:
         return Bucket(self.settings.bucket) if self.settings.bucket else None
 
     @property
-    def shelf(self) -> Bucket | Folder:
+    def objects(self) -> Objects:
         return self.bucket or Folder(self.settings.home)
 
     @cached_property
     def table_store(self) -> TableStore:
-        return TableStore(self.shelf)
+        return TableStore(self.objects)

@@ -7,16 +7,39 @@ from msgspec.structs import replace
 
 from core.event import Event
 from jobs.arena.platform import ID_PREFIX, ArenaError, Platform
-from jobs.resolve import Report, resolve_from
+from jobs.resolve import ResolveReport, resolve_from
+from ledger import sync
+from ledger.bucket import Bucket
 from ledger.digest import outcome_keys
 from ledger.outcomes import Result
 from ledger.store import Ledger
 
 # A question still undecided this long after it closed is no longer asked about.
 GIVE_UP = timedelta(days=60)
+_COLLECTED = "v1/arena-collected/"
 
 
-async def collect(platform: Platform, ledger: Ledger, now: datetime) -> Report:
+async def collect_and_share(
+    platform: Platform, ledger: Ledger, bucket: Bucket | None, now: datetime, *, daily: bool
+) -> ResolveReport:
+    """`collect` for every instance's forecasts, since a scheduled job's own disk is new.
+
+    With `daily`, the others' are pulled only by the first call of the day, on any instance.
+    """
+    if bucket is None:
+        return await collect(platform, ledger, now)
+    today = _COLLECTED + now.date().isoformat()
+    pulls = not daily or await asyncio.to_thread(bucket.read, today) is None
+    if pulls:
+        await asyncio.to_thread(sync.pull, ledger, bucket)
+    report = await collect(platform, ledger, now)
+    await asyncio.to_thread(sync.push_outcomes, ledger, bucket)
+    if pulls and daily:
+        await asyncio.to_thread(bucket.create, today, b"")
+    return report
+
+
+async def collect(platform: Platform, ledger: Ledger, now: datetime) -> ResolveReport:
     """Ask about each closed, undecided question, one at a time to spare the rate limit."""
     answers, failures = [], {}
     for event in await asyncio.to_thread(_awaited, ledger, now):
@@ -29,7 +52,9 @@ async def collect(platform: Platform, ledger: Ledger, now: datetime) -> Report:
             if error.status == 401 or (error.is_passing and not _is_its_own(error)):
                 break
     report = (
-        await asyncio.to_thread(resolve_from, ledger, answers, now=now) if answers else Report()
+        await asyncio.to_thread(resolve_from, ledger, answers, now=now)
+        if answers
+        else ResolveReport()
     )
     return replace(report, failures=failures)
 

@@ -1,16 +1,11 @@
-"""Records as CSV, JSON Lines or Parquet, in a file that appears whole or not at all."""
+"""Records as CSV, JSON Lines or Parquet."""
 
 import codecs
 import csv
-import os
 import re
-import shutil
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable
 from datetime import datetime
 from itertools import chain, islice
-from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import BinaryIO, get_args
 
 import msgspec
@@ -65,18 +60,3 @@ WRITERS: dict[str, Callable[[Iterable[Record], BinaryIO], None]] = {
     "jsonl": write_json_lines,
     "parquet": write_parquet,
 }
-
-
-@contextmanager
-def replacing(path: Path) -> Iterator[BinaryIO]:
-    """A file that takes the place of `path` only if the block ends well."""
-    path = path.resolve()
-    with TemporaryDirectory(prefix=".moorline-", dir=path.parent) as folder:
-        draft = Path(folder, path.name)
-        with draft.open("wb") as file:
-            yield file
-            file.flush()
-            os.fsync(file.fileno())
-        if path.exists():
-            shutil.copymode(path, draft)
-        draft.replace(path)

@@ -11,7 +11,7 @@ from core.event import Event, Resolution
 from jobs.resolve import Answer, resolve_from
 from ledger import archive, documents, mirror, sync
 from ledger.archive import Archive, loose_name
-from ledger.bucket import Bucket, Stored
+from ledger.bucket import Bucket
 from ledger.mirror import Mirror
 from ledger.store import Ledger
 from tests.ledger.samples import asked, forecast, id_at
@@ -65,11 +65,9 @@ def uploads(result):
     return REGISTRY.get_sample_value("moorline_uploads_total", {"result": result}) or 0
 
 
-def test_the_bucket_honours_generations_and_names_no_address(bucket):
+def test_the_bucket_never_overwrites_and_names_no_address(bucket):
     assert [bucket.create("a", b"1"), bucket.create("a", b"2")] == [True, False]
-    first = bucket.read("a")
-    swaps = [bucket.swap("a", data, generation=first.generation) for data in (b"3", b"4")]
-    assert (swaps, bucket.read("a").data) == ([True, False], b"3")
+    assert bucket.read("a") == b"1"
     bucket.delete("a")
     bucket.delete("a")
     assert bucket.read("a") is None
@@ -137,7 +135,7 @@ async def test_a_forecast_counts_once_wherever_its_copies_are(ledger, bucket):
 def test_nothing_is_deleted_unless_the_fold_reads_back(bucket, monkeypatch):
     upload(bucket, 1, 3)
     read = bucket.read
-    short = Stored(documents.compress(b"{}"), 1)
+    short = documents.compress(b"{}")
     monkeypatch.setattr(bucket, "read", lambda name: short if "folds" in name else read(name))
     with pytest.raises(LedgerError, match="nothing was deleted"):
         Archive(bucket, print).fold(NOW)
@@ -153,7 +151,8 @@ def test_damaged_objects_are_named_and_cost_nothing_else(ledger, bucket, monkeyp
     assert (stored.fold(NOW), stored.loose()) == (6, [bad])
     digests = [name for name in bucket.names(archive.FOLDS) if "digest" in name]
     bucket.delete(digests[0])
-    bucket.swap(digests[1], b"junk", generation=bucket.read(digests[1]).generation)
+    bucket.delete(digests[1])
+    bucket.create(digests[1], b"junk")
     sync.pull(ledger, bucket)
     assert len(ledger.questions()) == 6
     assert [bad in damage[0], digests[1] in damage[-1]] == [True, True]

@@ -19,20 +19,20 @@ def day(number):
 
 
 @pytest.fixture(params=["folder", "bucket"])
-def shelf(request, tmp_path):
+def objects(request, tmp_path):
     return (
         Folder(tmp_path) if request.param == "folder" else request.getfixturevalue("gcs").bucket()
     )
 
 
-def test_a_table_is_published_only_over_the_one_expected(shelf):
-    store = TableStore(shelf)
+def test_a_table_is_published_only_over_the_one_expected(objects):
+    store = TableStore(objects)
     assert store.latest() == NO_TABLE
     first = store.publish(Table(note="a"), "")
     with pytest.raises(Superseded):
-        TableStore(shelf).publish(Table(note="late"), "")
+        TableStore(objects).publish(Table(note="late"), "")
     second = store.publish(Table(note="b"), first.version)
-    assert TableStore(shelf).all() == [first, second]
+    assert TableStore(objects).all() == [first, second]
     assert (second.version, store.latest().note) == ("2", "b")
 
 
@@ -49,12 +49,12 @@ def test_of_refits_that_race_one_publishes(tmp_path):
     assert TableStore(Folder(tmp_path)).all() == winners
 
 
-def test_a_damaged_table_is_passed_over_and_can_be_replaced(shelf):
-    good = TableStore(shelf).publish(Table(platt=(0.5, 0.0)), "")
-    shelf.create(
-        "tables/00000002.json", shelf.read("tables/00000001.json").data.replace(b"0.5", b"9.5")
+def test_a_damaged_table_is_passed_over_and_can_be_replaced(objects):
+    good = TableStore(objects).publish(Table(platt=(0.5, 0.0)), "")
+    objects.create(
+        "tables/00000002.json", objects.read("tables/00000001.json").replace(b"0.5", b"9.5")
     )
-    store = TableStore(shelf)
+    store = TableStore(objects)
     assert store.latest() == good
     assert "checksum" in store.damaged[2]
     with pytest.raises(LedgerError, match="damaged"):

@@ -97,7 +97,7 @@ def test_the_tight_schema_holds_a_model_to_the_labels():
     schema = member_schema(CUP, figures=True)
     fields = tightened(schema, CUP)["properties"]
     chances = fields["probabilities"]
-    assert chances["items"]["properties"]["outcome"]["enum"] == list(CUP.facts.outcomes)
+    assert chances["items"]["properties"]["outcome"]["enum"] == list(CUP.terms.outcomes)
     assert (chances["minItems"], chances["maxItems"]) == (4, 4)
     assert fields["evidence_for"]["items"]["maxLength"] == fields["rationale"]["maxLength"]
     assert "Avon" not in str(member_schema(CUP, figures=True))
@@ -136,7 +136,7 @@ def test_any_quantiles_give_a_distribution(values):
     assert all(1 >= easier >= harder >= 0 for easier, harder in pairwise(rungs))
 
 
-@given(st.dictionaries(st.sampled_from(CUP.facts.outcomes) | st.text(), st.floats(-1, 101)))
+@given(st.dictionaries(st.sampled_from(CUP.terms.outcomes) | st.text(), st.floats(-1, 101)))
 def test_any_list_of_chances_is_coherent_or_refused(chances):
     with suppress(SourceError):
         assert sum(read(vote(chances), CUP).probabilities) == approx(1)

@@ -13,7 +13,7 @@ from msgspec.structs import replace
 from core.errors import SourceError
 from core.market import Book, Market
 from core.tying import tie
-from ledger.digest import Leg, Question, legs, outcome_keys
+from ledger.digest import Leg, LoggedQuestion, legs, outcome_keys
 from ledger.outcomes import Result
 from sources.kalshi import Kalshi, tickers
 from sources.polymarket import Polymarket
@@ -23,7 +23,7 @@ from sources.polymarket.client import IDS_A_CALL
 _BOOKS_AT_ONCE = 25
 
 
-class Verdict(Struct, frozen=True):
+class Ruling(Struct, frozen=True):
     result: Result
     at: datetime | None = None
 
@@ -37,7 +37,9 @@ class Venues:
         self._markets: dict[str, Market] = {}
         self.failures: dict[str, str] = {}
 
-    async def verdicts(self, questions: Sequence[Question], seconds: float) -> dict[float, Verdict]:
+    async def rulings(
+        self, questions: Sequence[LoggedQuestion], seconds: float
+    ) -> dict[float, Ruling]:
         """By outcome key. Kalshi has the last word on an outcome that it lists."""
         await asyncio.gather(
             self._ask_kalshi(questions, seconds), self._ask_polymarket(questions, seconds)
@@ -49,13 +51,13 @@ class Venues:
                 for key, leg in zip(keys, found, strict=False):
                     if leg is not None:
                         tied[key][venue].add(leg)
-        verdicts = {
-            key: self._verdict(by_venue["kalshi"] or by_venue["polymarket"])
+        rulings = {
+            key: self._ruling(by_venue["kalshi"] or by_venue["polymarket"])
             for key, by_venue in tied.items()
         }
-        return {key: verdict for key, verdict in verdicts.items() if verdict}
+        return {key: ruling for key, ruling in rulings.items() if ruling}
 
-    def _legs(self, question: Question) -> Iterator[tuple[str, tuple[Leg | None, ...]]]:
+    def _legs(self, question: LoggedQuestion) -> Iterator[tuple[str, tuple[Leg | None, ...]]]:
         """A question answered without Kalshi's book is tied to it now, by its ticker."""
         named = _tickers(question)
         if question.kalshi:
@@ -67,9 +69,9 @@ class Venues:
             yield "kalshi", legs(tie(replace(question.event, market_ticker=market), book))
         yield "polymarket", question.polymarket
 
-    def _verdict(self, tied: set[Leg]) -> Verdict | None:
+    def _ruling(self, tied: set[Leg]) -> Ruling | None:
         """The same words tied to several markets have a result only if all of those agree."""
-        verdicts = []
+        rulings = []
         for leg in tied:
             if (market := self._markets.get(leg.market)) is None:
                 return None
@@ -77,12 +79,12 @@ class Venues:
                 result = Result((market.result == "yes") != leg.flipped)
             else:
                 result = Result.VOID if market.result else Result.OPEN
-            verdicts.append(Verdict(result, market.settled_at))
-        if len({verdict.result for verdict in verdicts}) > 1:
-            return Verdict(Result.OPEN)
-        return replace(verdicts[0], at=min((v.at for v in verdicts if v.at), default=None))
+            rulings.append(Ruling(result, market.settled_at))
+        if len({ruling.result for ruling in rulings}) > 1:
+            return Ruling(Result.OPEN)
+        return replace(rulings[0], at=min((v.at for v in rulings if v.at), default=None))
 
-    async def _ask_kalshi(self, questions: Sequence[Question], seconds: float) -> None:
+    async def _ask_kalshi(self, questions: Sequence[LoggedQuestion], seconds: float) -> None:
         if (kalshi := self._kalshi) is None:
             return
 
@@ -104,7 +106,7 @@ class Venues:
                 return
         self.failures["kalshi"] = "ran out of time"
 
-    async def _ask_polymarket(self, questions: Sequence[Question], seconds: float) -> None:
+    async def _ask_polymarket(self, questions: Sequence[LoggedQuestion], seconds: float) -> None:
         if self._polymarket is None:
             return
         wanted = list({leg.market for q in questions for leg in q.polymarket if leg})
@@ -121,7 +123,7 @@ class Venues:
         self.failures["polymarket"] = "ran out of time"
 
 
-def _tickers(question: Question) -> list[str]:
+def _tickers(question: LoggedQuestion) -> list[str]:
     """The Kalshi books to read for a question, the likeliest first."""
     event = question.event
     if question.kalshi:

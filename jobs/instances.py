@@ -1,0 +1,40 @@
+"""Resolving for every instance that shares a bucket, and not for this disk alone."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from datetime import datetime
+
+from core.errors import LedgerError
+from ledger import sync
+from ledger.archive import Archive
+from ledger.bucket import Bucket
+from ledger.outbox import Outbox
+from ledger.store import Ledger
+
+
+@contextmanager
+def across_instances(
+    ledger: Ledger,
+    bucket: Bucket | None,
+    now: datetime,
+    *,
+    dry_run: bool,
+    on_folded: Callable[[int], None],
+    on_problem: Callable[[str], None],
+) -> Iterator[None]:
+    """Pull every instance's forecasts, and afterwards share the outcomes that the block noted.
+
+    A dry run writes nothing to the bucket. Blocks.
+    """
+    if bucket and not dry_run:
+        Outbox(ledger.file).send_all(bucket)
+        try:  # Folding first means that the loose objects of past days are read only once.
+            if folded := Archive(bucket, ledger.on_damage).fold(now):
+                on_folded(folded)
+        except LedgerError as error:
+            on_problem(f"past days were not folded: {error}")
+    if bucket:
+        sync.pull(ledger, bucket)
+    yield
+    if bucket and not dry_run:
+        sync.push_outcomes(ledger, bucket)
