@@ -20,7 +20,7 @@ from core.parameters import DEFAULT
 from core.trading.orders import Caps
 from jobs.trade.loop import Trader
 from jobs.trade.replay import Replay, TapeRow
-from ledger.trading import RunFile
+from ledger.runs import RunFile
 from tests.support.trading import START, Scripted, mispriced_tape, replayed
 from tiers.engine import Engine
 from trading.accounts import opened

@@ -13,7 +13,7 @@ from core.forecast import Forecast
 from core.parameters import PUBLISHED
 from core.ports import Forecaster
 from jobs.walk_forward import Learning
-from ledger.line import NO_CATEGORY
+from ledger.sheet.line import NO_CATEGORY
 from tiers.chain import decide
 
 CONCURRENCY = 32

@@ -5,10 +5,10 @@ from contextlib import contextmanager
 from datetime import datetime
 
 from core.errors import LedgerError
-from ledger import sync
-from ledger.archive import Archive
 from ledger.bucket import Bucket
-from ledger.outbox import Outbox
+from ledger.cloud import sync
+from ledger.cloud.archive import Archive
+from ledger.cloud.outbox import Outbox
 from ledger.store import Ledger
 
 

@@ -8,7 +8,7 @@ from calibration.review import restored, review
 from core.errors import InvalidInput, LedgerError
 from core.history import History
 from core.table import NO_TABLE, Table, Verdict
-from ledger.tables import Superseded, TableStore
+from ledger.tables.store import Superseded, TableStore
 
 
 class Refit(Struct, frozen=True):

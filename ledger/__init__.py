@@ -1,1 +1,1 @@
-"""The record of forecasts."""
+"""The record of forecasts, outcomes, spending and tables: SQLite, mirrored to a bucket."""

@@ -18,7 +18,7 @@ from core.history import Entry
 from core.labels import is_yes_no
 from core.market import Listing
 from ledger.documents import OnDamage
-from ledger.line import Line
+from ledger.sheet.line import Line
 
 T = TypeVar("T")
 

@@ -5,8 +5,8 @@ from itertools import islice
 
 from core.forecast import Forecast
 from ledger import documents
-from ledger.archive import Archive
 from ledger.bucket import Bucket
+from ledger.cloud.archive import Archive
 from ledger.database import opened
 from ledger.digest import OpenEntry, PackedQuestion, decode_rows
 from ledger.store import Ledger

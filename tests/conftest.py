@@ -1,9 +1,11 @@
 import os
+from contextlib import closing
 from pathlib import Path
 
 import pytest
 from hypothesis import settings
 
+from ledger.store import Ledger
 from sources.http import Web
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
@@ -36,3 +38,9 @@ async def web():
     web = Web()
     yield web
     await web.close()
+
+
+@pytest.fixture
+def ledger(tmp_path):
+    with closing(Ledger(tmp_path)) as ledger:
+        yield ledger

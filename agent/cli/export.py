@@ -33,7 +33,7 @@ def export(
 ) -> None:
     """Write every forecast and its outcome to a file, or merge them into Snowflake."""
     from agent.wiring.parts import Parts
-    from ledger import sync
+    from ledger.cloud import sync
 
     if file is None and not to_snowflake:
         raise InvalidInput("export", "name a file, such as forecasts.csv, or give --snowflake")

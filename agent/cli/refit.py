@@ -31,7 +31,7 @@ def refit(
     from agent.cli.refit_view import refit_view
     from agent.wiring import open_parts
     from jobs import refit as job
-    from ledger.reviews import Review, keep_review
+    from ledger.tables.reviews import Review, keep_review
 
     if force and rollback:
         raise InvalidInput("--force", "cannot be used with --rollback")

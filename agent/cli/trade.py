@@ -48,7 +48,7 @@ def trade(
     from agent.cli.trade_view import progress, show
     from agent.files.tape import read_tape
     from agent.wiring import trading as wiring
-    from ledger.trading import RunFile
+    from ledger.runs import RunFile
     from trading.report import report
 
     if sum(map(bool, (tickers, tape is not None, on_arena, only_report))) > 1:

@@ -12,8 +12,8 @@ from agent.wiring.parts import Parts
 from agent.wiring.vendors import daily_budget
 from core.errors import LedgerError
 from core.table import Table
-from ledger.reviews import Review, last_review
-from ledger.tables import TableStore
+from ledger.tables.reviews import Review, last_review
+from ledger.tables.store import TableStore
 
 if TYPE_CHECKING:
     from agent.dashboard.views import Views
@@ -87,7 +87,7 @@ class Desk:
 
     async def _pull(self) -> None:
         if bucket := self._parts.bucket:
-            from ledger.sync import pull
+            from ledger.cloud.sync import pull
 
             await asyncio.to_thread(pull, self._parts.ledger, bucket)
 

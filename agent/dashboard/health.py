@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from agent.dashboard.figures import DAY_S
 from core.arrays import Mask
-from ledger.sheet import Sheet
+from ledger.sheet.columns import Sheet
 
 
 class Day(Struct, frozen=True):

@@ -6,9 +6,9 @@ import numpy as np
 from msgspec import Struct
 
 from core.arrays import Mask
-from ledger.follower import Follower
 from ledger.outcomes import Result
-from ledger.sheet import Sheet
+from ledger.sheet.columns import Sheet
+from ledger.sheet.follower import Follower
 
 PAGE_SIZE = 50
 STATES = ("open", "resolved", "degraded")

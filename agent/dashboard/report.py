@@ -13,9 +13,9 @@ from agent.dashboard.story import Story
 from core.arrays import Indices
 from core.version import __version__
 from jobs.backtest import BacktestReport, Trial
-from ledger.line import Line
 from ledger.outcomes import Result
-from ledger.sheet import Sheet
+from ledger.sheet.columns import Sheet
+from ledger.sheet.line import Line
 
 EXTREMES = 10
 

@@ -8,8 +8,8 @@ from msgspec import Struct
 from calibration.scores import Bin, Skill, calibration_error, reliability, skill
 from core.arrays import Floats, Mask, group_means
 from core.pooling import Horizon
-from ledger.line import Traits
-from ledger.sheet import Sheet
+from ledger.sheet.columns import Sheet
+from ledger.sheet.line import Traits
 
 MOST_SLICES = 20
 _POINTS = 40

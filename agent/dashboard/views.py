@@ -17,10 +17,10 @@ from core.forecast import Forecast
 from core.table import Table
 from jobs.trade.reports import read_reports
 from ledger.digest import outcome_keys
-from ledger.follower import Follower
 from ledger.outcomes import Result
-from ledger.reviews import Review
+from ledger.sheet.follower import Follower
 from ledger.store import Ledger
+from ledger.tables.reviews import Review
 
 _DAYS_CHARTED = 30
 _TABLES_LISTED = 100

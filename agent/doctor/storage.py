@@ -12,7 +12,7 @@ from agent.wiring.parts import Parts
 from core.figures import counted
 from ledger.bucket import Bucket
 from ledger.database import connect
-from ledger.tables import TableStore
+from ledger.tables.store import TableStore
 
 
 def storage_checks(parts: Parts) -> list[Check]:

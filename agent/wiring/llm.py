@@ -26,7 +26,7 @@ def llm_stage(
         return None
 
     from agent.wiring.priors.briefing import readers
-    from ledger.shelf import SqliteShelf
+    from ledger.panels import SqliteShelf
     from tiers.fetching.panel import PanelStage
     from tiers.fetching.panel.sharing import Sharing
 

@@ -9,7 +9,7 @@ from agent.settings import Settings
 from ledger.bucket import Bucket
 from ledger.folder import Folder, Objects
 from ledger.store import Ledger
-from ledger.tables import TableStore
+from ledger.tables.store import TableStore
 
 if TYPE_CHECKING:
     from sources.http import Web

@@ -9,9 +9,9 @@ from agent.wiring.parts import Parts
 from core.errors import InvalidInput
 from core.forecast import Forecast
 from core.ports import Recorder, Tables
-from ledger.archive import Archive
 from ledger.bucket import Bucket
-from ledger.watch import TableWatch
+from ledger.cloud.archive import Archive
+from ledger.tables.watch import TableWatch
 
 CLOUD_RUN_MB = 64.0
 FIRST_TABLE_S = 3.0
@@ -24,7 +24,7 @@ async def recorder(parts: Parts) -> Recorder:
     settings = parts.settings
     if settings.bucket is None:
         return parts.ledger
-    from ledger.mirror import Mirror
+    from ledger.cloud.mirror import Mirror
 
     # Cloud Run sets K_SERVICE, and its disk is memory.
     limit_mb = settings.local_mb

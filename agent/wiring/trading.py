@@ -16,7 +16,7 @@ from core.trading.orders import Caps
 from core.trading.run import Run, VenueName
 from jobs.trade.loop import Trader
 from jobs.trade.replay import Replay, TapeRow
-from ledger.trading import RunFile
+from ledger.runs import RunFile
 from tiers.engine import Engine
 from trading.accounts import opened
 from trading.sizing import Strategy

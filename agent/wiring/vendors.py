@@ -8,13 +8,13 @@ from core.errors import InvalidInput
 from core.llm import Searcher, Vendors
 
 if TYPE_CHECKING:
-    from ledger.spending import DailyBudget
+    from ledger.spending.budget import DailyBudget
     from sources.llm.jobs import Endpoint
 
 
 def daily_budget(parts: Parts, name: str = "llm", usd_a_day: float | None = None) -> "DailyBudget":
     """Only the budget named `llm` has an allowance unless one is given."""
-    from ledger.spending import DailyBudget
+    from ledger.spending.budget import DailyBudget
 
     if usd_a_day is None:
         usd_a_day = parts.settings.llm_budget_usd if name == "llm" else 0.0

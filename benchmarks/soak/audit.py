@@ -5,7 +5,7 @@ import json
 from collections import Counter
 
 from ledger import documents
-from ledger.archive import FOLDS, LOOSE
+from ledger.cloud.archive import FOLDS, LOOSE
 from ledger.store import Ledger
 
 

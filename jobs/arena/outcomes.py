@@ -8,8 +8,8 @@ from msgspec.structs import replace
 from core.event import Event
 from jobs.arena.platform import ID_PREFIX, ArenaError, Platform
 from jobs.resolve import ResolveReport, resolve_from
-from ledger import sync
 from ledger.bucket import Bucket
+from ledger.cloud import sync
 from ledger.digest import outcome_keys
 from ledger.outcomes import Result
 from ledger.store import Ledger

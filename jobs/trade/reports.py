@@ -4,7 +4,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from core.errors import LedgerError
-from ledger.trading import run_files
+from ledger.runs import run_files
 from trading.report import TradingReport, report
 
 

@@ -4,7 +4,7 @@ from random import Random
 from core.history import History
 from jobs.refit import refit, roll_back
 from ledger.folder import Folder
-from ledger.tables import TableStore
+from ledger.tables.store import TableStore
 from tests.support.histories import entries, night
 
 RECORD = entries(Random(1), range(14), 60, bias=0.15)

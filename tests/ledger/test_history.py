@@ -11,17 +11,10 @@ from core.event import Event, Resolution
 from core.history import Entry, History
 from core.pooling import Opinion
 from jobs.resolve import Answer, resolve_from
-from ledger.store import Ledger
 from tests.ledger.samples import asked
 
 MADE = datetime(2026, 3, 1, tzinfo=UTC)
 NOW = MADE + timedelta(days=30)
-
-
-@pytest.fixture
-def ledger(tmp_path):
-    with closing(Ledger(tmp_path)) as ledger:
-        yield ledger
 
 
 def assert_same(left, right):

@@ -9,10 +9,11 @@ from prometheus_client import REGISTRY
 from core.errors import InvalidInput, LedgerError
 from core.event import Event, Resolution
 from jobs.resolve import Answer, resolve_from
-from ledger import archive, documents, mirror, sync
-from ledger.archive import Archive, loose_name
+from ledger import documents
 from ledger.bucket import Bucket
-from ledger.mirror import Mirror
+from ledger.cloud import archive, mirror, sync
+from ledger.cloud.archive import Archive, loose_name
+from ledger.cloud.mirror import Mirror
 from ledger.store import Ledger
 from tests.ledger.samples import asked, forecast, id_at
 from tests.support.gcs import NAME, eventually, gcs  # noqa: F401

@@ -9,8 +9,8 @@ from prometheus_client import REGISTRY
 from pytest import approx
 
 from core.llm import OverBudget, Tab
-from ledger.spending import DailyBudget
-from ledger.spending_bucket import SharedTotal
+from ledger.spending.budget import DailyBudget
+from ledger.spending.shared import SharedTotal
 from tests.support.gcs import gcs, hanging_gcs  # noqa: F401
 
 DAY = date(2027, 1, 2)

@@ -9,8 +9,8 @@ import pytest
 from core.errors import LedgerError
 from core.table import NO_TABLE, Table
 from ledger.folder import Folder
-from ledger.tables import Superseded, TableStore
-from ledger.watch import TableWatch
+from ledger.tables.store import Superseded, TableStore
+from ledger.tables.watch import TableWatch
 from tests.support.gcs import eventually, gcs  # noqa: F401
 
 

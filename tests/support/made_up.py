@@ -19,9 +19,9 @@ from core.trading.orders import Portfolio
 from core.trading.run import Point, Run
 from jobs import resolve
 from ledger.folder import Folder
+from ledger.runs import RunFile
 from ledger.store import Ledger
-from ledger.tables import TableStore
-from ledger.trading import RunFile
+from ledger.tables.store import TableStore
 from tests.ledger.samples import id_at
 from tiers.chain import decide
 

@@ -3,7 +3,7 @@ from aiohttp import web
 
 from core.table import NO_TABLE
 from ledger.folder import Folder
-from ledger.tables import TableStore
+from ledger.tables.store import TableStore
 from tests.support.gcs import gcs  # noqa: F401
 from tests.support.kalshi import FakeKalshi
 from tests.support.loopback import Loopback

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from ledger import documents
-from ledger.archive import Archive, loose_name
+from ledger.cloud.archive import Archive, loose_name
 from tests.ledger.samples import forecast, id_at
 from tests.support.gcs import gcs  # noqa: F401
 

@@ -7,7 +7,7 @@ from pytest import approx
 from agent.settings import load_settings
 from agent.wiring import open_parts
 from agent.wiring.trading import forecaster
-from ledger.trading import RunFile
+from ledger.runs import RunFile
 from tests.support.kalshi import FakeKalshi, event, market, settled
 
 CUP, FAVOURITE = "KXCUP-27", "KXCUP-27-A"

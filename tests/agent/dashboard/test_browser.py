@@ -14,7 +14,7 @@ from agent.dashboard.figures import change
 from core.event import Article, Event
 from core.evidence import Evidence, Failure
 from core.llm import Tab
-from ledger.spending import DailyBudget
+from ledger.spending.budget import DailyBudget
 from ledger.store import Ledger
 from tests.ledger.samples import asked
 from tests.support.browser import CHROMIUM, running_browser

@@ -5,7 +5,6 @@ from contextlib import closing
 from datetime import UTC, datetime, timedelta
 
 import numpy as np
-import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from msgspec import to_builtins
@@ -21,20 +20,13 @@ from calibration.scores import Cell, score
 from core.event import Event, Resolution
 from core.trading.run import Point
 from jobs.resolve import Answer, resolve_from
-from ledger.follower import Follower
-from ledger.line import Line
-from ledger.sheet import Sheet
-from ledger.store import Ledger
+from ledger.sheet.columns import Sheet
+from ledger.sheet.follower import Follower
+from ledger.sheet.line import Line
 from tests.ledger.samples import asked, forecast
 from tests.support.made_up import history
 
 MARCH = datetime(2026, 3, 1, 12, tzinfo=UTC)
-
-
-@pytest.fixture
-def ledger(tmp_path):
-    with closing(Ledger(tmp_path)) as ledger:
-        yield ledger
 
 
 def settle(ledger, event, *, yes, at=MARCH + timedelta(1)):
@@ -80,7 +72,7 @@ async def test_scores_are_the_backtests_overall_by_slice_and_over_time(ledger):
 
 
 async def test_it_follows_new_forecasts_corrections_and_a_new_file(ledger):
-    follower, rain, snow = Follower(ledger), Event("Rain?"), Event("Snow?")
+    follower, rain, snow = Follower(ledger), Event("Rain?", event_id="rain"), Event("Snow?")
 
     def results():
         follower.catch_up()

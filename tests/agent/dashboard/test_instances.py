@@ -5,8 +5,8 @@ from agent.dashboard import desk
 from core.errors import LedgerError
 from core.event import Event
 from ledger import documents
-from ledger.archive import Archive, loose_name
-from ledger.tables import TableStore
+from ledger.cloud.archive import Archive, loose_name
+from ledger.tables.store import TableStore
 from tests.ledger.samples import asked, id_at
 from tests.support.gcs import eventually, gcs  # noqa: F401
 from tests.support.made_up import TABLE

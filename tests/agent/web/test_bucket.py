@@ -8,8 +8,8 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime, timedelta
 
-from ledger import sync
-from ledger.archive import Archive
+from ledger.cloud import sync
+from ledger.cloud.archive import Archive
 from ledger.store import Ledger
 from tests.support.gcs import eventually, gcs, hanging_gcs  # noqa: F401
 from tests.support.server import environment, running_server

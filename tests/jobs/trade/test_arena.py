@@ -12,7 +12,7 @@ from pytest import approx
 from core.errors import InvalidInput, SourceError
 from core.trading.orders import Caps
 from jobs.trade.loop import Trader
-from ledger.trading import RunFile
+from ledger.runs import RunFile
 from tests.support.trading import Scripted
 from trading.accounts import opened
 from trading.sizing import Strategy

@@ -9,7 +9,7 @@ from contextlib import closing
 from prometheus_client.parser import text_string_to_metric_families
 from pytest import approx
 
-from ledger.spending_file import FILE_NAME
+from ledger.spending.file import FILE_NAME
 from tests.support.panel import script
 from tests.support.server import running_server
 from tests.support.vendors import KEY, FakeVendors

@@ -14,7 +14,7 @@ from agent.cli.forecast_view import story
 from agent.request import read_event
 from agent.wiring.llm import knowledge_notes
 from core.event import Article, Event
-from ledger.shelf import FILE_NAME
+from ledger.panels import FILE_NAME
 from sources.llm.process import sdk_process
 from tests.support.panel import HITS, YESTERDAY, data, is_judge, script, vote
 from tests.support.vendors import Hit, Say

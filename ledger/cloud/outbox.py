@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from sqlite3 import Connection
 
-from ledger.archive import in_parallel, loose_name
 from ledger.bucket import Bucket
+from ledger.cloud.archive import in_parallel, loose_name
 from ledger.database import COPY_BYTES, opened
 
 _AT_ONCE = 100

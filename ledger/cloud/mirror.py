@@ -11,9 +11,9 @@ from prometheus_client import Counter
 from core.errors import LedgerError
 from core.forecast import Forecast
 from ledger import documents
-from ledger.archive import loose_name
 from ledger.bucket import CONNECTIONS, Bucket
-from ledger.outbox import Outbox
+from ledger.cloud.archive import loose_name
+from ledger.cloud.outbox import Outbox
 from ledger.store import Ledger
 
 # How long an answer waits for its upload, and how long once the bucket has been failing.

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from core.arrays import Indices, Mask
-from ledger.line import Line, Traits
+from ledger.sheet.line import Line, Traits
 
 
 class _Block:

@@ -6,8 +6,8 @@ from sqlite3 import Connection
 
 from core.errors import LedgerError
 from ledger import documents
-from ledger.archive import Archive, in_parallel
 from ledger.bucket import Bucket
+from ledger.cloud.archive import Archive, in_parallel
 from ledger.database import COPY_BYTES, opened
 from ledger.digest import Digest
 from ledger.store import Ledger

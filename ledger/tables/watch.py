@@ -6,7 +6,7 @@ from datetime import datetime
 
 from core.errors import LedgerError
 from core.table import NO_TABLE, Table
-from ledger.tables import TableStore
+from ledger.tables.store import TableStore
 
 _RETRY_S = 2.0
 

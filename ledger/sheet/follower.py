@@ -8,9 +8,9 @@ import numpy as np
 from core.arrays import Floats, Mask
 from ledger.database import opened
 from ledger.digest import decode_rows
-from ledger.line import Line
 from ledger.outcomes import Outcomes, Result
-from ledger.sheet import Sheet
+from ledger.sheet.columns import Sheet
+from ledger.sheet.line import Line
 from ledger.store import Ledger
 
 # Few enough that no one step keeps the interpreter from a server's event loop for long.

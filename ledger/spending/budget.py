@@ -13,8 +13,8 @@ from prometheus_client import Counter
 from core.errors import LedgerError
 from core.llm import Earmark, OverBudget, Tab
 from ledger.bucket import Bucket
-from ledger.spending_bucket import Lease, SharedTotal
-from ledger.spending_file import SpendingFile
+from ledger.spending.file import SpendingFile
+from ledger.spending.shared import Lease, SharedTotal
 
 # Amounts are kept in whole millionths of a dollar, so that sums are exact.
 MICROS = 1_000_000

@@ -1,0 +1,1 @@
+"""Forecasts and outcomes in the bucket: sending, folding and pulling them."""

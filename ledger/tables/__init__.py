@@ -1,0 +1,1 @@
+"""What the refits have published, and what they made of the rest."""
