@@ -18,7 +18,7 @@ def read(tmp_path, text):
 @pytest.mark.parametrize(
     "text",
     [
-        gzip.compress((HEAD + ROW).encode()),
+        gzip.compress((HEAD + ROW).encode(), mtime=0),
         f"\ufeffMy tape\n\n{HEAD}{ROW}\n{HEAD}{ROW}".replace("\n", "\r\n"),
         "Captured At;Event Ticker;Ticker;Yes Bid;Yes Ask;Y\n2027-01-04 10:00;e;e-a;0,4;0,42;TRUE",
     ],
