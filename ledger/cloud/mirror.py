@@ -90,12 +90,15 @@ class Mirror:
         return is_new
 
     def _keep_sweeping(self) -> None:
-        is_last = False
+        # Workers share the file, so a new row may be another's upload, not yet marked as done.
+        # Each row is therefore left alone for two sweeps.
+        newest_rows, is_last = deque([0, 0], maxlen=3), False
         while not is_last:
             is_last = self._closing.wait(SWEEP_S)
             try:
                 self._tidy()
-                while self._resend():
+                newest_rows.append(self._outbox.newest_row())
+                while self._resend(up_to_row=newest_rows[-1 if is_last else 0]):
                     self._tidy()
             except LedgerError as error:
                 logger.warning("forecasts are waiting for the bucket: %s", error)
@@ -108,9 +111,9 @@ class Mirror:
         if self._limit_bytes is not None:
             self._has_room = self._outbox.prune(self._limit_bytes)
 
-    def _resend(self) -> bool:
+    def _resend(self, *, up_to_row: int) -> bool:
         """Send some of what waits, and say whether there was any."""
-        waiting = self._outbox.waiting(_RESENT_AT_ONCE)
+        waiting = self._outbox.waiting(_RESENT_AT_ONCE, up_to_row=up_to_row)
         ids = sorted(waiting.keys() - self._uploading.copy() - set(self._uploaded.copy()))
         if not ids:
             return False

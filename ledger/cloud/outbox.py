@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Sequence
+from math import inf
 from pathlib import Path
 from sqlite3 import Connection
 
@@ -16,15 +17,22 @@ class Outbox:
     def __init__(self, file: Path) -> None:
         self._file = file
 
-    def waiting(self, limit: int) -> dict[str, bytes]:
+    def newest_row(self) -> int:
+        """Rows are numbered in the order in which they were written."""
+        if not self._file.exists():
+            return 0
+        with opened(self._file) as connection:
+            return connection.execute("SELECT max(rowid) FROM digests").fetchone()[0] or 0
+
+    def waiting(self, limit: int, *, up_to_row: float = inf) -> dict[str, bytes]:
         """The oldest documents, by id."""
         if not self._file.exists():
             return {}
         with opened(self._file) as connection:
             rows = connection.execute(
                 "SELECT id, CAST(document AS BLOB) FROM digests JOIN forecasts USING (id) "
-                "WHERE NOT uploaded ORDER BY digests.id LIMIT ?",
-                (limit,),
+                "WHERE NOT uploaded AND +digests.rowid <= ? ORDER BY digests.id LIMIT ?",
+                (up_to_row, limit),
             )
             return dict(rows)
 

@@ -87,6 +87,17 @@ async def test_a_failed_upload_is_reported_counted_and_sent_later(ledger, bucket
     assert Archive(bucket, print).find("a") == forecast("a")
 
 
+async def test_a_row_that_another_worker_may_be_sending_is_left_for_two_sweeps(
+    ledger, bucket, monkeypatch
+):
+    await ledger.record(forecast("a"))
+    held = []  # How many objects the bucket has as each sweep begins.
+    monkeypatch.setattr(Mirror, "_tidy", lambda _: held.append(len(bucket.names(""))))
+    with closing(Mirror(ledger, bucket)):
+        eventually(lambda: len(held) > 3)
+    assert held[:4] == [0, 0, 0, 1]
+
+
 async def test_the_bucket_alone_is_enough_when_the_disk_fails(ledger, bucket):
     ledger.file.parent.write_text("a file is in the way")
     with closing(Mirror(ledger, bucket)) as recorder:
