@@ -38,7 +38,7 @@ async def test_a_slow_or_failing_bucket_gives_the_last_reading_and_says_so(monke
             raise reply
         return reply
 
-    reading = desk.Reading("it", read, 0, fresh_s=1e-9)
+    reading = desk.SlowValue("it", read, 0, fresh_s=1e-9)
     replies.put_nowait(1)
     assert await reading.get() == (1, "")
     assert await reading.get() == (1, "Still reading it. Reload in a moment.")

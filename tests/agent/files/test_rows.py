@@ -101,7 +101,7 @@ def test_rows_of_an_array_know_their_lines():
         ("[]", "holds no events"),
         ("Will it rain?\nWill it snow?\n", "title column"),
         (LINES.encode("utf-16"), "UTF-8"),
-        (gzip.compress(LINES.encode())[:-9], "cut short"),
+        (gzip.compress(LINES.encode(), mtime=0)[:-9], "cut short"),
     ],
 )
 def test_an_unusable_file_is_refused_with_its_cause(content, cause):
