@@ -5,7 +5,7 @@ import pytest
 def test_predict_waits_longer_unless_told_how_long(moorline, monkeypatch, setting, deadline):
     deadlines = []
 
-    async def answer_all(settings, *_, **__):
+    async def answer_all(settings, rows, show):
         deadlines.append(settings.deadline_s)
         return True
 
