@@ -81,6 +81,9 @@ class Analogues:
         if now < self._refresh_at or (self._thread and self._thread.is_alive()):
             return
         self._refresh_at = now + REFRESH_S
+        if not (self._first.done() or self._ledger.file.exists()):
+            self._first.set_result(None)  # Nothing to index, so no thread to wait for.
+            return
         self._patience_ends = self._patience_ends or now + FIRST_INDEX_S
         self._thread = threading.Thread(target=self._refresh, name="analogues", daemon=True)
         self._thread.start()
