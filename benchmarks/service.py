@@ -1,7 +1,8 @@
 """Time the real server, ledger on, against a fake Kalshi and Polymarket that answer after 50 ms.
 
 Run as `python -m benchmarks.service`, on Linux. Every event is distinct and listed at both venues.
-This process is the client and both fakes, so it needs a core of its own.
+Every other web source is on, as it is by default, at a loopback server that knows nothing.
+This process is the client and the fakes, so it needs a core of its own.
 """
 
 import asyncio
@@ -16,7 +17,9 @@ from time import perf_counter
 
 import aiohttp
 
+from agent.settings import WEB_SOURCES
 from tests.support import kalshi, polymarket
+from tests.support.loopback import Loopback
 from tests.support.server import running_server
 
 DELAY_S = 0.05
@@ -28,13 +31,14 @@ SYLLABLES = [consonant + vowel for consonant in "bdkmrt" for vowel in "aiou"]
 
 
 class Venues:
-    """The two fakes, and a supply of new events listed at both."""
+    """The fakes, and a supply of new events listed at both venues."""
 
     def __init__(self):
         self._names = ("Z" + "".join(parts) for parts in product(SYLLABLES, repeat=3))
         self._hits = {}
         self.kalshi = kalshi.FakeKalshi(delay=DELAY_S)
         self.gamma = polymarket.FakeGamma(routes={"/public-search": self._search}, delay=DELAY_S)
+        self.others = Loopback(delay=DELAY_S)
 
     def _search(self, request):
         words = request.query["q"].lower().split()
@@ -62,8 +66,9 @@ class Venues:
 
     @contextmanager
     def server(self, env):
-        urls = {"MOORLINE_KALSHI_URL": self.kalshi.url, "MOORLINE_POLYMARKET_URL": self.gamma.url}
-        env = {"MOORLINE_SOURCES": "kalshi,polymarket"} | urls | env
+        urls = {f"MOORLINE_{name.upper()}_URL": self.others.url for name in WEB_SOURCES}
+        urls |= {"MOORLINE_KALSHI_URL": self.kalshi.url, "MOORLINE_POLYMARKET_URL": self.gamma.url}
+        env = {"MOORLINE_SOURCES": ",".join(WEB_SOURCES)} | urls | env
         with TemporaryDirectory() as folder, running_server(folder, env) as server:
             yield server
 
@@ -129,7 +134,7 @@ def start_to_first_answer(venues):
 
 def main():
     venues = Venues()
-    with venues.kalshi, venues.gamma:
+    with venues.kalshi, venues.gamma, venues.others:
         seconds, replies = zip(*(start_to_first_answer(venues) for _ in range(5)), strict=True)
         print(f"start to first answer: median {median(seconds):.2f} s\n  {outcomes(replies)}")
         with venues.server(LIFTED) as server:
@@ -147,6 +152,8 @@ def main():
         ]:
             with venues.server(env) as server:
                 run(f"64 at a time, {name}", server, venues.events(200), 64)
+        print(f"calls to other sources: {len(venues.others.requests)}")
+        print(f"load average: {os.getloadavg()[0]:.1f}")
 
 
 if __name__ == "__main__":
