@@ -7,20 +7,13 @@ import numpy as np
 from msgspec import Struct
 
 from core.arrays import Floats
+from core.estimate import Band
 from core.shape import Axis
 from core.student import student_t4
 
 _FAR = 1e6  # Stands for an infinite cut, in units of the gap between cuts.
 _STARTING_SCALES = (0.3, 1.0, 3.0, 10.0, 30.0)
 _MOST_STEPS = 20
-
-
-class Band(Struct, frozen=True):
-    """What one quote says: a probability from `low` to `high`, give or take `sigma`."""
-
-    low: float
-    high: float
-    sigma: float
 
 
 class Curve(Struct, frozen=True):

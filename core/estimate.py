@@ -29,6 +29,14 @@ class Estimate(Struct, frozen=True):
 Estimates = tuple[Estimate | None, ...]
 
 
+class Band(Struct, frozen=True):
+    """What one quote says: a probability from `low` to `high`, give or take `sigma`."""
+
+    low: float
+    high: float
+    sigma: float
+
+
 def clamp(value: float, low: float = FLOOR, high: float = 1 - FLOOR) -> float:
     return low if value < low else high if value > high else value
 

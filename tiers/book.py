@@ -3,8 +3,7 @@
 from collections.abc import Iterator
 from math import hypot, sqrt
 
-from core.curve import Band, fit_curve
-from core.estimate import Estimate, Estimates, clamp, pool_by_precision, sigma_at
+from core.estimate import Band, Estimate, Estimates, clamp, pool_by_precision, sigma_at
 from core.market import Quote
 from core.parameters import Parameters
 from core.recognition.axes import find_axes
@@ -53,6 +52,8 @@ def _smoothed(prices: Prices, parameters: Parameters) -> Iterator[tuple[int, Est
         bands = [_band(markets[i].quote, prices.markets[i]) for i in axis.indices]
         if not _can_fit(axis, bands):
             continue
+        from core.curve import fit_curve  # It loads numpy, which most events do not need.
+
         curve = fit_curve(axis, bands)
         sigma = curve_sigma * sqrt(max(curve.misfit, 1.0))
         for i, fitted in zip(axis.indices, curve.probabilities, strict=True):

@@ -4,7 +4,6 @@ from datetime import date, datetime, timedelta
 from functools import lru_cache
 from itertools import accumulate
 
-import numpy as np
 from dateutil.easter import easter
 from dateutil.relativedelta import MO, TH, relativedelta
 
@@ -24,8 +23,10 @@ def active_hours(calendar: Calendar, start: float, end: float, numbers: AssetPar
     """The activity between two Unix times."""
     first, last = (datetime.fromtimestamp(moment, NEW_YORK) for moment in (start, end))
     if calendar == "exchange":
+        from numpy import busday_count
+
         holidays = [day for year in range(first.year, last.year + 1) for day in _holidays(year)]
-        days = int(np.busday_count(first.date(), last.date(), holidays=holidays))
+        days = int(busday_count(first.date(), last.date(), holidays=holidays))
         part = _day_done(last, numbers.overnight) - _day_done(first, numbers.overnight)
         return (days + part) * _TRADING_DAY
     week = _FUTURES_WEEK if calendar == "futures" else 5 * numbers.weekday + 2 * numbers.weekend

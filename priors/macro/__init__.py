@@ -7,7 +7,6 @@ from core.facts.macro import MacroFact, SeriesNeed, Step
 from core.figures import counted
 from core.student import student_t4
 from priors.macro.fed import chances_after
-from priors.macro.projection import project
 from priors.macro.question import MacroQuestion, read_question, today_of
 from priors.numeric import Spread, price
 from priors.prior import Inquiry, Prior, View
@@ -45,6 +44,8 @@ def _view(inquiry: Inquiry) -> View | None:
 def _view_of_figure(
     question: MacroQuestion, facts: list[MacroFact], steps: int, inquiry: Inquiry
 ) -> View | None:
+    from priors.macro.projection import project
+
     gauge, numbers = question.gauge, inquiry.parameters.macro
     found = project(gauge, facts, steps, numbers.trend_months)
     if found is None:

@@ -8,8 +8,8 @@ of 1/(4m), whatever the share. Errors are logistic, as polls miss widely more of
 import re
 from collections.abc import Sequence
 from math import asin, inf, pi, sqrt
+from statistics import fmean
 
-import numpy as np
 from msgspec import Struct
 
 from core.estimate import Estimate, clamp, logistic, sigma_at
@@ -40,7 +40,7 @@ _HIGHER_BAR = re.compile(
 _PRIMARY = re.compile(r"\b(?:primary|nomin\w+|caucus\w*)")
 
 _LOGISTIC_SCALE = sqrt(3) / pi
-_DRAWS = np.arange(0.5, 400) / 400
+_DRAWS = 400
 # Two figures that add up to less than this are not the two sides of a vote.
 _TWO_WAY = 0.8
 _UNDATED_DAYS = 60.0
@@ -85,8 +85,7 @@ def _pooled(inquiry: Inquiry, polls: Sequence[Poll]) -> _Pool | None:
         * 0.5 ** ((today - poll.taken_on).days / numbers.half_life_days)
         for poll in latest
     ]
-    table = [[poll.shares[at] or 0.0 for at in field] for poll in latest]
-    shares = dict(zip(field, np.average(table, axis=0, weights=sizes).tolist(), strict=True))
+    shares = {at: fmean([poll.shares[at] or 0.0 for poll in latest], sizes) for at in field}
     return _Pool(shares, sum(sizes) / numbers.design_effect, len(sizes))
 
 
@@ -127,10 +126,12 @@ def _of_the_winner(inquiry: Inquiry, pool: _Pool, *, is_settled_field: bool) -> 
 
 def chances_to_lead(shares: Sequence[float], scale: float) -> list[float]:
     """For each share, the mean over its own error of the chance that every other falls short."""
-    roots = np.sqrt(shares) / scale
-    own = roots[:, None] + np.log(_DRAWS / (1 - _DRAWS))
+    import numpy as np
+
+    draws, roots = np.arange(0.5, _DRAWS) / _DRAWS, np.sqrt(shares) / scale
+    own = roots[:, None] + np.log(draws / (1 - draws))
     behind = (1 + np.tanh((own[:, None, :] - roots[None, :, None]) / 2)) / 2
-    wins = (behind.prod(axis=1) / _DRAWS).mean(axis=1)
+    wins = (behind.prod(axis=1) / draws).mean(axis=1)
     return [clamp(p) for p in (wins / wins.sum()).tolist()]
 
 

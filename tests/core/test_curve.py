@@ -5,7 +5,8 @@ from hypothesis import strategies as st
 from pytest import approx
 from scipy.special import stdtr
 
-from core.curve import Band, fit_curve
+from core.curve import fit_curve
+from core.estimate import Band
 from core.shape import Axis
 
 CUTS = [float(cut) for cut in range(60, 81)]

@@ -1,0 +1,18 @@
+import subprocess
+import sys
+
+from tests.support.server import environment
+
+_ANSWER_ONCE = """
+import sys
+import agent.web.app
+from agent.cli import app
+app(["predict", "Will it rain?"], standalone_mode=False)
+print(sorted({"numpy", "scipy", "jinja2", "yfinance", "google.cloud.storage"} & set(sys.modules)))
+"""
+
+
+def test_a_first_answer_loads_no_heavy_library(tmp_path):
+    command = [sys.executable, "-c", _ANSWER_ONCE]
+    printed = subprocess.check_output(command, cwd=tmp_path, env=environment(tmp_path), text=True)
+    assert printed.splitlines()[-1] == "[]"
