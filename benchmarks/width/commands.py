@@ -18,7 +18,7 @@ EVENTS, OUTCOMES, QUOTES, WINDOWS = (
     (20, 2000, 20_000),
     (1, 50, 500),
 )
-FITTED = (60, 300, 3000)
+FITTED = (60, 200, 2000)
 
 
 def seconds(folder, *arguments, env=None):

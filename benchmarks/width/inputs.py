@@ -113,6 +113,7 @@ def tape(size):
     for n in range(size):
         tick, market = n // 20, n // 200 * 20 + n % 20
         rng, at = Random(market), _START + timedelta(hours=tick)
-        price = round(rng.uniform(0.1, 0.85) + Random(n).uniform(0, 0.05), 2)
-        quote = f"{price},{price + 0.01:.2f},{int(rng.random() < price)}"
+        chance = rng.uniform(0.1, 0.85)
+        price = round(chance + Random(n).uniform(0, 0.05), 2)
+        quote = f"{price},{price + 0.01:.2f},{int(rng.random() < chance)}"
         yield f"{at.isoformat()},CUP-{market},CUP-{market}-A,{quote}"
