@@ -23,7 +23,8 @@ def write_csv(records: Iterable[Record], file: BinaryIO) -> None:
     # Without the byte-order mark, Excel reads UTF-8 as a legacy code page.
     writer = csv.writer(codecs.getwriter("utf-8-sig")(file), quoting=csv.QUOTE_NONNUMERIC)
     writer.writerow(FLAT_COLUMNS)
-    writer.writerows(map(_cell, row) for record in records for row in record.flat_rows())
+    for record in records:
+        writer.writerows(record.flat_rows(lambda values: tuple(map(_cell, values))))
 
 
 def _cell(value: object) -> object:

@@ -1,6 +1,6 @@
 """What is exported of a forecast. A change to these fields is a new `FORMAT`."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from datetime import UTC, datetime
 from typing import Any
 
@@ -63,10 +63,12 @@ class Record(Summary, frozen=True):
     evidence: Evidence
     trace: tuple[Step, ...]
 
-    def flat_rows(self) -> Iterator[tuple[Any, ...]]:
-        """One for each outcome, in the order of `FLAT_COLUMNS`."""
-        summary = structs.astuple(self)[: len(Summary.__struct_fields__)]
-        return (summary + structs.astuple(outcome) for outcome in self.outcomes)
+    def flat_rows(
+        self, cells: Callable[[tuple[Any, ...]], tuple[Any, ...]] = tuple
+    ) -> Iterator[tuple[Any, ...]]:
+        """One for each outcome, in the order of `FLAT_COLUMNS`, its values put through `cells`."""
+        summary = cells(structs.astuple(self)[: len(Summary.__struct_fields__)])
+        return (summary + cells(structs.astuple(outcome)) for outcome in self.outcomes)
 
 
 FLAT_COLUMNS = {f.name: f.type for f in (*structs.fields(Summary), *structs.fields(Outcome))}
