@@ -71,7 +71,7 @@ def last_resort(event: Event, evidence: Evidence) -> Decision:
         sigmas=(IGNORANCE,) * len(ps),
         market=prices,
         shape=Shape(kind, reason="as the request states it"),
-        path=full_path("base-rate", len(ps)),
+        path=full_path("fallback", len(ps)),
         rationale=note,
-        trace=(Step("base-rate", note, tuple(ps)),),
+        trace=(Step("fallback", note, tuple(ps)),),
     )

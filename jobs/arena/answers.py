@@ -40,7 +40,7 @@ def is_a_step_back(step: Step, forecast: Forecast) -> bool:
     has_lost_the_book = "kalshi" in failed and forecast.evidence.kalshi is None
     if has_lost_the_book and (step is Step.FINAL or forecast.event.quoted is None):
         return True
-    return forecast.decision.path.endswith("base-rate")
+    return forecast.decision.path.endswith(("base-rate", "fallback"))
 
 
 def seconds_until(closes_at: datetime) -> float:

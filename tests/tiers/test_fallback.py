@@ -53,3 +53,10 @@ async def test_a_question_that_cannot_be_read_gets_its_prices_or_even_odds(monke
     monkeypatch.setattr(engine, "open_case", raising)
     assert await answer(tmp_path) == (approx([7 / 11, 3 / 11, 1 / 11]), ["chain"])
     assert await answer(tmp_path, {"title": "Rain?"}) == ([0.5, 0.5], ["chain"])
+
+
+async def test_raw_prices_are_not_called_a_base_rate(monkeypatch):
+    monkeypatch.setattr(engine, "open_case", raising)
+    forecast = await engine.Engine(parameters=DEFAULT, deadline_s=30).forecast(read_event(RACE))
+    assert forecast.decision.path == "multi-outcome-fallback"
+    assert [step.tier for step in forecast.decision.trace] == ["fallback"]
