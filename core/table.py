@@ -11,7 +11,7 @@ from core.pooling import Horizon, Voice
 
 TABLE_FORMAT = 1
 
-_MANY = "multi-outcome-"
+MANY = "multi-outcome-"
 _MARKET_PATHS = ("tail-anchor", "kalshi-anchor", "kalshi+poly-blend", "poly-only", "quoted")
 
 Action = Literal["published", "updated", "kept", "withdrawn", "refused"]
@@ -102,12 +102,12 @@ class Table(Struct, frozen=True):
 
 def full_path(stem: str, outcomes: int) -> str:
     """The path that a tier stamped, as it is named for an event with this many outcomes."""
-    return _MANY + stem if outcomes > 2 else stem
+    return MANY + stem if outcomes > 2 else stem
 
 
 def family(path: str) -> str | None:
     """The paths that share a kind of evidence. Many-outcome paths have families of their own."""
-    stem = path.removeprefix(_MANY)
+    stem = path.removeprefix(MANY)
     kind = "market" if stem in _MARKET_PATHS else stem.partition("-")[0]
     if kind not in ("market", "prior", "llm"):
         return None

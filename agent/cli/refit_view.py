@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from rich.console import RenderableType, group
 from rich.text import Text
 
+from agent.cli.paths import under_prefix
 from agent.cli.terminal import new_table, plain
 from core.figures import percent
 from core.table import NO_TABLE, Table, Verdict
@@ -16,8 +17,9 @@ def refit_view(refit: Refit, *, dry_run: bool) -> Iterator[RenderableType]:
     if refit.verdicts:
         table = new_table("Fitted", "Events", "Held out", "Brier gain")
         table.add_column("Verdict", overflow="fold")
-        for verdict in refit.verdicts:
-            table.add_row(*_cells(verdict), style="bold" if verdict.is_change else None)
+        for label, verdict in under_prefix([(one.subject, one) for one in refit.verdicts]):
+            style = "bold" if verdict and verdict.is_change else None
+            table.add_row(label, *_cells(verdict) if verdict else (), style=style)
         yield table
         yield Text()
     if refit.after:
@@ -28,7 +30,7 @@ def refit_view(refit: Refit, *, dry_run: bool) -> Iterator[RenderableType]:
 def _cells(verdict: Verdict) -> tuple[str, ...]:
     gain = f"{verdict.gain:+z.5f} ± {verdict.error:.5f}" if verdict.error else "-"
     counts = (f"{verdict.events:,}", f"{verdict.held_out:,}")
-    return (plain(verdict.subject), *counts, gain, f"{verdict.action}: {verdict.reason}")
+    return (*counts, gain, f"{verdict.action}: {verdict.reason}")
 
 
 def _corrections(table: Table) -> Iterator[str]:

@@ -6,6 +6,7 @@ from rich.console import RenderableType, group
 from rich.table import Table
 from rich.text import Text
 
+from agent.cli.paths import under_prefix
 from agent.cli.plots import reliability_table
 from agent.cli.terminal import new_table, plain
 from calibration.scores import Scores, Skill
@@ -67,11 +68,16 @@ def _learning(learning: Learning) -> Iterator[RenderableType]:
 def _skill_table(report: BacktestReport, baseline: str, against: _Against) -> Table:
     table = new_table("", "Events", "Brier", baseline, "Skill", "95% interval", "Published")
     table.add_row("All", *_figures(report.overall, against), style="bold")
-    for heading, slices in (("By path", report.by_path), ("By category", report.by_category)):
-        table.add_row(heading, style="dim")
-        for name, comparison in slices.items():
-            if figures := _figures(comparison, against):
-                table.add_row(plain(name), *figures)
+    paths, categories = (
+        [(name, figures) for name, one in slices.items() if (figures := _figures(one, against))]
+        for slices in (report.by_path, report.by_category)
+    )
+    table.add_row("By path", style="dim")
+    for label, cells in under_prefix(paths):
+        table.add_row(label, *cells or ())
+    table.add_row("By category", style="dim")
+    for name, figures in categories:
+        table.add_row(plain(name), *figures)
     return table
 
 
