@@ -66,5 +66,5 @@ async def _invalid_input(request: Request, error: InvalidInput) -> Response:
 
 async def _no_such_route(_: Request, error: HTTPException) -> Response:
     field = "method" if error.status_code == 405 else "path"
-    problem = f"{error.detail.lower()}; see /docs"
+    problem = f"{error.detail.lower()}; see /dashboard or /docs"
     return refuse(Refused(error.status_code, field, problem), error.headers)

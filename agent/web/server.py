@@ -1,5 +1,6 @@
 """Open the port, if that is safe, and serve on it."""
 
+import os
 import socket
 import sys
 from ipaddress import ip_address
@@ -40,4 +41,6 @@ def _listen(host: str, port: int, *, beyond_loopback: bool) -> socket.socket:
     try:
         return socket.create_server(address, family=family)
     except OSError as error:
-        raise InvalidInput("port", f"cannot listen on {host}:{port}: {error.strerror}") from None
+        reason = os.strerror(error.errno) if error.errno else error
+        problem = f"cannot listen on {host}:{port}: {reason}; choose another with --port"
+        raise InvalidInput("port", problem) from None
