@@ -153,7 +153,7 @@ class Settings(
 def load_settings(**overrides: Any) -> Settings:
     """Read the settings. `overrides` beat the environment, which beats `.env`."""
     try:
-        check_names(_variables(), Path(".env"))
+        check_names(variables(), Path(".env"))
         settings = Settings(**overrides)
     except ValidationError as error:
         first = error.errors(include_input=False)[0]
@@ -168,7 +168,8 @@ def load_settings(**overrides: Any) -> Settings:
     return settings
 
 
-def _variables() -> set[str]:
+def variables() -> set[str]:
+    """The name of every setting, as it is written in the environment."""
     names: set[str] = set()
     for name, field in Settings.model_fields.items():
         alias = field.validation_alias or f"{PREFIX}{name}".upper()
