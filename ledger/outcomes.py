@@ -1,8 +1,9 @@
 """How outcomes turned out: a log of batches, in which the last word on each outcome stands."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import UTC, datetime
 from enum import IntEnum
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -10,9 +11,9 @@ from msgspec.structs import replace
 from numpy.typing import NDArray
 
 from core.arrays import Floats
-from core.event import Event, Resolution
+from core.event import Event, Resolution, ResolvedEvent
 from core.history import Entry, History, Views, afresh
-from ledger.digest import outcome_keys
+from ledger.digest import PackedQuestion, outcome_keys
 
 Rows = NDArray[Any]
 
@@ -52,12 +53,16 @@ class Outcomes:
 
     def of(self, event: Event) -> Resolution | None:
         """The decided outcomes of a question, and when the last of them became known."""
-        rows = zip(event.outcomes, self.find(outcome_keys(event)).tolist(), strict=True)
-        decided = {label: row for label, row in rows if row[1] <= Result.YES}
-        if not decided:
-            return None
-        known_at = datetime.fromtimestamp(max(row[2] for row in decided.values()), UTC)
-        return Resolution({label: bool(row[1]) for label, row in decided.items()}, known_at)
+        return _resolution(event, self.find(outcome_keys(event)).tolist())
+
+    def resolved(self, questions: Sequence[PackedQuestion]) -> Iterator[ResolvedEvent]:
+        """Those with a decided outcome, found in one search."""
+        keys = np.frombuffer(b"".join(packed.keys for packed in questions))
+        rows = iter(self.find(keys).tolist())
+        for packed in questions:
+            event = packed.unpacked().event
+            if resolution := _resolution(event, islice(rows, len(event.outcomes))):
+                yield ResolvedEvent(event, resolution)
 
     def history(self, entries: Sequence[Entry]) -> History:
         """Put results in place of the entries' keys, and drop the entries left with none."""
@@ -108,3 +113,12 @@ class Outcomes:
         rows = self.find(keys)
         counts = (rows["result"] <= Result.YES) & (rows["known_at"] > dated_at)
         return np.where(counts, rows["result"], np.nan), np.where(counts, rows["known_at"], np.nan)
+
+
+def _resolution(event: Event, rows: Iterable[tuple[Any, ...]]) -> Resolution | None:
+    labelled = zip(event.outcomes, rows, strict=True)
+    decided = {label: row for label, row in labelled if row[1] <= Result.YES}
+    if not decided:
+        return None
+    known_at = datetime.fromtimestamp(max(row[2] for row in decided.values()), UTC)
+    return Resolution({label: bool(row[1]) for label, row in decided.items()}, known_at)

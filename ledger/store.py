@@ -5,7 +5,7 @@ import secrets
 import threading
 import time
 from collections.abc import Iterator
-from itertools import chain
+from itertools import chain, islice
 from math import inf
 from pathlib import Path
 from sqlite3 import Connection
@@ -94,10 +94,9 @@ class Ledger:
         """Each question with a decided outcome, the last logged first, without prices and prose."""
         outcomes = self.outcomes()
         distinct = {q.keys: q for q in self._digested("questions", PackedQuestion)}
-        for packed in reversed(distinct.values()):
-            event = packed.unpacked().event
-            if resolution := outcomes.of(event):
-                yield ResolvedEvent(event, resolution)
+        remaining = reversed(distinct.values())
+        while some := list(islice(remaining, _ROWS_A_READ)):
+            yield from outcomes.resolved(some)
 
     def history(self) -> History:
         """Every forecast with an outcome decided after it, in the columns that fitting reads."""
