@@ -33,43 +33,52 @@ SYLLABLES = [consonant + vowel for consonant in "bdkmrt" for vowel in "aiou"]
 class Venues:
     """The fakes, and a supply of new events listed at both venues."""
 
-    def __init__(self):
+    def __init__(self, delay=DELAY_S):
         self._names = ("Z" + "".join(parts) for parts in product(SYLLABLES, repeat=3))
         self._hits = {}
-        self.kalshi = kalshi.FakeKalshi(delay=DELAY_S)
-        self.gamma = polymarket.FakeGamma(routes={"/public-search": self._search}, delay=DELAY_S)
-        self.others = Loopback(delay=DELAY_S)
+        self.kalshi = kalshi.FakeKalshi(delay=delay)
+        self.gamma = polymarket.FakeGamma(routes={"/public-search": self._search}, delay=delay)
+        self.others = Loopback(delay=delay)
 
     def _search(self, request):
         words = request.query["q"].lower().split()
         return {"events": [self._hits[word] for word in words if word in self._hits]}
 
-    def events(self, count):
-        return [self._list(name) for name in islice(self._names, count)]
+    def events(self, count, prices=PRICES, others=POLYMARKET_PRICES):
+        """`prices` are Kalshi's, and `others` Polymarket's."""
+        return [self._list(name, prices, others) for name in islice(self._names, count)]
 
-    def _list(self, name):
+    def _list(self, name, prices, others):
         ticker, title = f"KXCUP-31{name.upper()}", f"Who will win the {name} Cup?"
         markets = [
             kalshi.market(f"{ticker}-{label.upper()}", label, price - 0.01, price + 0.01)
-            for label, price in PRICES.items()
+            for label, price in prices.items()
         ]
         self.kalshi.add(kalshi.event(ticker, markets, title=title, exclusive=True))
         question = f"Will {{}} win the {name} Cup?"
-        self._hits[name.lower()] = polymarket.field(title, question, POLYMARKET_PRICES)
+        self._hits[name.lower()] = polymarket.field(title, question, others)
         return {
             "title": title,
             "event_ticker": ticker,
             "market_ticker": ticker,
-            "outcomes": list(PRICES),
+            "outcomes": list(prices),
             "close_time": polymarket.END,
         }
 
     @contextmanager
-    def server(self, env):
+    def running(self):
+        with self.kalshi, self.gamma, self.others:
+            yield self
+
+    @property
+    def env(self):
         urls = {f"MOORLINE_{name.upper()}_URL": self.others.url for name in WEB_SOURCES}
         urls |= {"MOORLINE_KALSHI_URL": self.kalshi.url, "MOORLINE_POLYMARKET_URL": self.gamma.url}
-        env = {"MOORLINE_SOURCES": ",".join(WEB_SOURCES)} | urls | env
-        with TemporaryDirectory() as folder, running_server(folder, env) as server:
+        return {"MOORLINE_SOURCES": ",".join(WEB_SOURCES)} | urls
+
+    @contextmanager
+    def server(self, env):
+        with TemporaryDirectory() as folder, running_server(folder, self.env | env) as server:
             yield server
 
 
@@ -133,8 +142,7 @@ def start_to_first_answer(venues):
 
 
 def main():
-    venues = Venues()
-    with venues.kalshi, venues.gamma, venues.others:
+    with Venues().running() as venues:
         seconds, replies = zip(*(start_to_first_answer(venues) for _ in range(5)), strict=True)
         print(f"start to first answer: median {median(seconds):.2f} s\n  {outcomes(replies)}")
         with venues.server(LIFTED) as server:

@@ -1,4 +1,4 @@
-"""Print the width tables, in Markdown: python -m benchmarks.width [requests] [files] [ledger]
+"""Print the tables: python -m benchmarks.width [requests] [online] [files] [ledger]
 
 Growth is the time at ten times the usual size over the time at the usual size. Work in proportion
 to the input gives at most 10, and work in proportion to its square up to 100.
@@ -10,9 +10,13 @@ from collections import defaultdict
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from agent.settings import WEB_SOURCES
+from benchmarks.service import Venues
 from benchmarks.width import commands, endpoints
 from tests.support.made_up import fill, store_run
+from tests.support.panel import data, script, vote
 from tests.support.server import running_server
+from tests.support.vendors import FakeVendors
 
 LEDGERS = (100, 10_000, 100_000)
 
@@ -31,6 +35,22 @@ def show_all(rows):
 def requests():
     with TemporaryDirectory() as folder, running_server(folder) as server:
         show_all(endpoints.on_requests(server))
+
+
+def _even_vote(call):
+    labels = data(call)["question"]["outcomes"]
+    return vote(dict.fromkeys(labels, 1 / len(labels)))
+
+
+def online():
+    """Against fakes that answer at once. Their own time is counted too."""
+    lifted = {f"MOORLINE_{name.upper()}_RPS": "1e6" for name in WEB_SOURCES}
+    with Venues(delay=0).running() as venues, venues.server(lifted) as server:
+        show_all(endpoints.on_venues(server, venues))
+    with FakeVendors(script(_even_vote)) as fakes, TemporaryDirectory() as folder:
+        env = fakes.env | {"MOORLINE_LLM_BUDGET_USD": "1000"}
+        with running_server(folder, env) as server:
+            show_all(endpoints.on_vendors(server))
 
 
 def files():
@@ -53,7 +73,7 @@ def ledger():
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (requests, files, ledger)}
+    parts = {part.__name__: part for part in (requests, online, files, ledger)}
     for name in sys.argv[1:] or parts:
         print(f"\n| {name.title()} | Sizes | Small | Usual | Ten times | Growth |\n{'|---' * 6}|")
         parts[name]()

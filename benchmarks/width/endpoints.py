@@ -17,9 +17,10 @@ _serials = count(1)
 def _seconds(server, path, body=None):
     started = perf_counter()
     answer = server.send("GET" if body is None else "POST", path, body)
-    if answer.status not in (200, 303):
-        raise RuntimeError(f"{path} gave {answer.status}: {answer.text[:300]}")
-    return perf_counter() - started
+    seconds = perf_counter() - started
+    if answer.status not in (200, 303) or (path == "/predict" and answer.json()["degraded"]):
+        raise RuntimeError(f"{path} gave {answer.status}: {answer.text[-500:]}")
+    return seconds
 
 
 def _post(server, path, make, size, encode=json.dumps):
@@ -50,6 +51,7 @@ def on_requests(server):
         ("thresholds", inputs.ladder, OUTCOMES),
         ("ranges", inputs.buckets, OUTCOMES),
         ("dates", inputs.deadlines, OUTCOMES),
+        ("thresholds under the asset prior", inputs.coin_ladder, OUTCOMES),
         ("characters of title", inputs.long_title, (30, 200, 2000)),
         ("characters of rules", inputs.long_rules, (100, 10_000, 100_000)),
         ("sources", inputs.sourced, (1, 100, 1000)),
@@ -62,6 +64,32 @@ def on_requests(server):
     ):
         yield f"`{path}`, {what}", sizes, partial(_post, server, path, make, encode=encode)
     yield "`/dashboard/forecast`, outcomes", OUTCOMES, partial(_story, server)
+
+
+def on_venues(server, venues):
+    def listed(size, serial):
+        labels = inputs.names(size, serial)
+        # Two favourites, so that Kalshi does not anchor them all and Polymarket is waited for.
+        rest = dict.fromkeys(labels, 0.011)
+        prices, others = (rest | dict.fromkeys(labels[:2], p) for p in (0.45, 0.38))
+        return venues.events(1, prices, others)[0]
+
+    for what, make, sizes in (
+        ("names listed at both venues", listed, OUTCOMES),
+        ("names listed at neither", inputs.unpriced_field, OUTCOMES),
+        ("characters of title", inputs.long_title, (30, 200, 2000)),
+        ("characters of rules", inputs.long_rules, (100, 10_000, 100_000)),
+    ):
+        yield f"`/predict`, {what}", sizes, partial(_post, server, "/predict", make)
+
+
+def on_vendors(server):
+    for what, make, sizes in (
+        ("names", inputs.unpriced_field, OUTCOMES),
+        ("characters of rules", inputs.long_rules, (100, 10_000, 100_000)),
+        ("sources", inputs.sourced, (1, 100, 1000)),
+    ):
+        yield f"`/predict` with LLMs, {what}", sizes, partial(_post, server, "/predict", make)
 
 
 def on_ledger(server, forecast_id):

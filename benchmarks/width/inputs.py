@@ -21,7 +21,7 @@ def _quotes(prices):
     }
 
 
-def _names(size, serial):
+def names(size, serial):
     rng = Random(serial)
     return [f"{first} {rng.choice(_NAMES)}" for first in rng.sample(_NAMES, size)]
 
@@ -50,11 +50,11 @@ def resolved(serial):
 
 
 def field(size, serial):
-    return _priced(f"Who will win race {serial}?", dict.fromkeys(_names(size, serial), 1 / size))
+    return _priced(f"Who will win race {serial}?", dict.fromkeys(names(size, serial), 1 / size))
 
 
 def unpriced_field(size, serial):
-    return {"title": f"Who will win race {serial}?", "outcomes": _names(size, serial)}
+    return {"title": f"Who will win race {serial}?", "outcomes": names(size, serial)}
 
 
 def misspelt_field(size, serial):
@@ -79,6 +79,16 @@ def deadlines(size, serial):
     days = (date(2031, 1, 1) + timedelta(serial + n) for n in range(size))
     prices = {f"Before {day:%b %d, %Y}": (n + 1) / (size + 1) for n, day in enumerate(days)}
     return _priced(f"When will bridge {serial} open?", prices)
+
+
+def coin_ladder(size, serial):
+    """Priced by the asset prior alone."""
+    return {
+        "title": "Bitcoin price on Jan 3, 2031 at 5pm EST?",
+        "outcomes": [f"${80_000 + serial + 40 * n:,} or above" for n in range(size)],
+        "close_time": "2031-01-03T22:00:00Z",
+        "underlying_price": 90_000,
+    }
 
 
 def long_title(size, serial):
