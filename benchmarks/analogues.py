@@ -1,6 +1,6 @@
 """Whether analogues beat the base rate forward in time, and how long a look-up takes.
 
-python -m benchmarks.analogues DATA_FOLDER [--embeddings MODEL]
+python -m benchmarks.analogues DATA_FOLDER [--embeddings MODEL] [--fit | --speed]
 """
 
 import argparse
@@ -169,6 +169,7 @@ def main() -> None:
     parser.add_argument("folder", type=Path)
     parser.add_argument("--embeddings", metavar="MODEL")
     parser.add_argument("--fit", action="store_true", help="only search the parameters")
+    parser.add_argument("--speed", action="store_true", help="only time the index")
     arguments = parser.parse_args()
     folder, model, embed = arguments.folder, None, None
     if arguments.embeddings:
@@ -181,6 +182,9 @@ def main() -> None:
             return np.stack([vector(text) for text in texts])
 
     markets = load(folder / "forecastbench-markets.jsonl.gz")
+    if arguments.speed:
+        timing([past.event.title for past in markets], model)
+        return
     split = markets[len(markets) // 2].event.as_of
     earlier = [past for past in markets if past.event.as_of < split]
     if arguments.fit:
@@ -194,7 +198,6 @@ def main() -> None:
     unpriced = load(folder / "kalshi-unpriced.jsonl.gz")
     measure("kalshi-unpriced", unpriced, unpriced, embed)
     measure("ForecastBench data series", *data_series(folder / "formats"), embed)
-    timing([past.event.title for past in markets], model)
 
 
 if __name__ == "__main__":

@@ -10,6 +10,7 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+from benchmarks.service import megabytes, processes
 from tests.support.made_up import fill, store_run
 from tests.support.server import Server, running_server
 
@@ -54,6 +55,7 @@ def measure(server: Server, forecast_id: str) -> None:
             times.append(timed(server, f"/dashboard{page}"))
         show(f"/dashboard{page}", times)
     beside_health(server, "four browsers reloading /dashboard", ["/dashboard"] * 20)
+    print(f"the worker afterwards: {megabytes(processes(server)[1], 'Rss'):.0f} MB")
 
 
 def main(count: int = 100_000) -> None:

@@ -93,6 +93,8 @@ def on_files():
 
 
 def on_ledger(folder, forecast_id):
+    unpriced = ({"title": f"Will the Harbour Gulls win match {n}?"} for n in range(1000))
+    Path(folder, "1000-unpriced.jsonl").write_text("\n".join(map(json.dumps, unpriced)))
     for arguments in (
         "--help",
         "predict Will it rain?",
@@ -104,6 +106,7 @@ def on_ledger(folder, forecast_id):
         "export out.parquet",
         "trade --report",
         "doctor",
+        "predict 1000-unpriced.jsonl",
     ):
         name = arguments.replace(forecast_id, "ID")
         yield f"`{name}`", seconds(folder, *arguments.split(maxsplit=1))
