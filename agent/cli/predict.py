@@ -78,7 +78,9 @@ def predict(
     if not is_file and _is_question(what):
         rows = [Row(1, _typed_event({"title": what, **details}))]
     elif not is_file and not _TICKER.fullmatch(what):
-        hint = "Pipe JSON to `predict -`" if what.startswith("{") else "End a question with ?"
+        hint = "A question needs two words or more, and a ?"
+        if what.startswith("{"):
+            hint = "Pipe JSON to `predict -`"
         raise InvalidInput(what, f"no such file. ({hint})")
     elif any(details.values()):
         raise InvalidInput("--outcome, --rules and --closes", "go with a typed question only")
