@@ -47,7 +47,7 @@ def run(*, throttle: int, kill_at: int | None) -> None:
 
 
 def paced() -> None:
-    """With the default pace, against an arena that enforces 120 forecasts in any 60 s."""
+    """The default pace, against an arena that allows 120 tries in any 60 s, refusals included."""
     windows, times = [window(f"kxq-{n}") for n in range(WINDOWS)], []
 
     def is_limited() -> bool:

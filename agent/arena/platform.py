@@ -27,6 +27,7 @@ T = TypeVar("T")
 
 _PAGE = 500  # The most that the arena serves.
 _THREADS = 48  # More than the runner has workers, so that a poll never waits for a thread.
+_PATIENCE_S = 180.0  # With a rate limit.
 
 
 def _is_outage(error: BaseException) -> bool:
@@ -43,6 +44,7 @@ class SdkPlatform:
     def __init__(self, client: arena.Client, agent: str | None, *, weekly: bool) -> None:
         self._client, self._agent, self._weekly = client, agent, weekly
         self._threads = ThreadPoolExecutor(_THREADS, "arena")
+        self._turn_to_repeat = asyncio.Lock()
         self._recent: asyncio.Task[dict[Key, Standing]] | None = None
 
     def close(self) -> None:
@@ -132,9 +134,20 @@ class SdkPlatform:
             for record in sorted(records, key=lambda record: zoned(record.received_at))
         }
 
-    # The SDK obeys Retry-After but tries only four times, too few when workers share one limit.
-    @stamina.retry(on=_is_rate_limit, attempts=40, timeout=180)
     async def _call(self, call: Callable[[], T]) -> T:
+        try:
+            return await self._call_once(call)
+        except ArenaError as refusal:
+            if _is_rate_limit(refusal):
+                # One at a time: if refusals count against the limit, a crowd would never get in.
+                with suppress(TimeoutError):
+                    async with asyncio.timeout(_PATIENCE_S), self._turn_to_repeat:
+                        return await self._repeat(call)
+            raise
+
+    # The SDK obeys Retry-After but tries only four times, too few when workers share one limit.
+    @stamina.retry(on=_is_rate_limit, attempts=None, timeout=_PATIENCE_S)
+    async def _repeat(self, call: Callable[[], T]) -> T:
         return await self._call_once(call)
 
     async def _call_once(self, call: Callable[[], T]) -> T:

@@ -1,7 +1,9 @@
 """The real command and the real SDK against a fake arena."""
 
+import json
 import signal
 import time
+from collections import Counter
 
 import pytest
 from aiohttp import web
@@ -70,6 +72,17 @@ def test_two_hundred_windows_survive_429s_and_a_kill_with_the_disk_lost(command,
         assert len(arena.sent) == 200
         for sent in arena.sent.values():
             assert [f["rationale"].startswith(FIRST_MARK) for f in sent] == [True, False]
+
+
+def test_only_one_refused_call_at_a_time_tries_the_rate_limit_again(command):
+    windows, sdk_tries = [window(f"kxq-{n}") for n in range(8)], 4
+    with FakeArena(windows) as arena:
+        arena.is_limited = lambda: arena.posts <= sdk_tries * (len(windows) + 2)
+        assert command(arena, "run", "--once")[0] == 0
+    posted = (json.loads(request.body) for request in arena.requests if request.method == "POST")
+    tries = Counter(body["event"] for body in posted if body["rationale"].startswith(FIRST_MARK))
+    assert len(arena.sent) == len(windows)
+    assert sum(count > sdk_tries + 1 for count in tries.values()) == 1
 
 
 @pytest.mark.parametrize(("track", "improved"), [("agentic", 0.8), ("fixed_context", 0.6)])
