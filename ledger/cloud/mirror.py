@@ -5,7 +5,10 @@ import logging
 import threading
 from collections import deque
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import nullcontext, suppress
+from time import monotonic
 
+from filelock import FileLock, Timeout
 from prometheus_client import Counter
 
 from core.errors import LedgerError
@@ -22,6 +25,8 @@ SWEEP_S = 2.0
 CLOSING_S = 2.0
 MAX_UPLOADING = 1024
 _RESENT_AT_ONCE = 64
+# Few, and apart from the uploads that answers wait for: made late, those would join the backlog.
+_RESENDERS = 4
 
 _uploads = Counter("moorline_uploads", "Forecasts sent to the bucket, by result.", ["result"])
 
@@ -35,9 +40,12 @@ class Mirror:
         self._ledger, self._outbox, self._bucket = ledger, Outbox(ledger.file), bucket
         self._limit_bytes = limit_bytes
         self._pool = ThreadPoolExecutor(CONNECTIONS, thread_name_prefix="upload")
+        self._resenders = ThreadPoolExecutor(_RESENDERS, thread_name_prefix="resend")
         self._uploading: set[str] = set()
         self._uploaded: deque[str] = deque()
         self._is_failing, self._has_room = False, True
+        self._succeeded_at = 0.0
+        self._turn = FileLock(ledger.file.with_name("resending.lock"), blocking=False)
         self._closing = threading.Event()
         self._sweeper = threading.Thread(target=self._keep_sweeping, name="mirror", daemon=True)
         self._sweeper.start()
@@ -58,7 +66,8 @@ class Mirror:
         """Try once more, briefly, to send what is waiting."""
         self._closing.set()
         self._sweeper.join(CLOSING_S)
-        self._pool.shutdown(wait=False, cancel_futures=True)
+        for pool in (self._pool, self._resenders):
+            pool.shutdown(wait=False, cancel_futures=True)
 
     async def _keep(self, forecast: Forecast) -> None:
         if not self._has_room:
@@ -66,7 +75,7 @@ class Mirror:
         await self._ledger.record(forecast)
 
     async def _send(self, forecast_id: str, document: bytes) -> None:
-        result = "failed"
+        result, started = "failed", monotonic()
         try:
             if len(self._uploading) >= MAX_UPLOADING:
                 raise LedgerError("too many uploads are waiting")
@@ -79,14 +88,15 @@ class Mirror:
         except TimeoutError:
             raise LedgerError("the bucket timed out") from None
         finally:
-            self._is_failing = result == "failed"
+            # A bucket that took others meanwhile is only slow, and still worth the full wait.
+            self._is_failing = self._succeeded_at < started
             _uploads.labels(result).inc()
 
     def _upload(self, forecast_id: str, document: bytes) -> bool:
         """Ids are unique, so an object that is already there is this very forecast."""
         is_new = self._bucket.create(loose_name(forecast_id), document)
         self._uploaded.append(forecast_id)
-        self._is_failing = False
+        self._is_failing, self._succeeded_at = False, monotonic()
         return is_new
 
     def _keep_sweeping(self) -> None:
@@ -98,9 +108,12 @@ class Mirror:
             try:
                 self._tidy()
                 newest_rows.append(self._outbox.newest_row())
-                while self._resend(up_to_row=newest_rows[-1 if is_last else 0]):
-                    self._tidy()
-            except LedgerError as error:
+                if up_to_row := newest_rows[-1 if is_last else 0]:
+                    # One worker at a time, or each would send the whole backlog.
+                    with suppress(Timeout), nullcontext() if is_last else self._turn:
+                        while self._resend(up_to_row=up_to_row):
+                            self._tidy()
+            except (LedgerError, OSError) as error:
                 logger.warning("forecasts are waiting for the bucket: %s", error)
             except Exception:  # Closing cancels uploads under it; nothing else may end it.
                 if not self._closing.is_set():
@@ -120,7 +133,9 @@ class Mirror:
         # One goes alone first, so that a failing bucket is not given a crowd.
         were_new = [self._upload(ids[0], waiting[ids[0]])]
         try:
-            were_new += self._pool.map(self._upload, ids[1:], [waiting[id] for id in ids[1:]])
+            # With no answers left to delay, a last sweep uses every connection.
+            pool = self._pool if self._closing.is_set() else self._resenders
+            were_new += pool.map(self._upload, ids[1:], [waiting[id] for id in ids[1:]])
         finally:
             _uploads.labels("resent").inc(sum(were_new))
         return True

@@ -1,4 +1,5 @@
 import asyncio
+import threading
 from contextlib import closing, nullcontext
 from datetime import UTC, datetime, timedelta
 
@@ -14,6 +15,7 @@ from ledger.bucket import Bucket
 from ledger.cloud import archive, mirror, sync
 from ledger.cloud.archive import Archive, loose_name
 from ledger.cloud.mirror import Mirror
+from ledger.cloud.outbox import Outbox
 from ledger.store import Ledger
 from tests.ledger.samples import asked, forecast, id_at
 from tests.support.gcs import NAME, eventually, gcs  # noqa: F401
@@ -96,6 +98,45 @@ async def test_a_row_that_another_worker_may_be_sending_is_left_for_two_sweeps(
     with closing(Mirror(ledger, bucket)):
         eventually(lambda: len(held) > 3)
     assert held[:4] == [0, 0, 0, 1]
+
+
+class Gated(Watched):
+    """Lists its writes, and holds those of forecasts named "slow" until the gate opens."""
+
+    def __init__(self):
+        super().__init__()
+        self.writes, self.gate = [], threading.Event()
+
+    def create(self, name, data):
+        self.writes.append(name)
+        if "slow" in name:
+            self.gate.wait(30)
+        return super().create(name, data)
+
+
+async def test_a_backlog_is_sent_once_and_holds_up_no_answer(ledger):
+    bucket, ids = Gated(), ["first", *(f"slow{n:02d}" for n in range(60))]
+    await asyncio.gather(*(ledger.record(forecast(id)) for id in ids))
+    with closing(Mirror(ledger, bucket)) as recorder, closing(Mirror(ledger, bucket)):
+        eventually(lambda: len(bucket.writes) > 4)
+        await recorder.record(forecast("live"))
+        bucket.gate.set()
+        eventually(lambda: not Outbox(ledger.file).waiting(1))
+    assert [bucket.writes.count(loose_name(id)) for id in ids] == [1] * len(ids)
+
+
+async def test_one_slow_upload_does_not_shorten_the_wait_of_the_rest(ledger, monkeypatch):
+    monkeypatch.setattr(mirror, "WAIT_WHILE_FAILING_S", 0)
+    bucket = Gated()
+    with closing(Mirror(ledger, bucket)) as recorder:
+        slow = asyncio.create_task(recorder.record(forecast("slow")))
+        await asyncio.to_thread(eventually, lambda: bucket.writes)
+        await recorder.record(forecast("a"))
+        slow.cancel()  # As its deadline would.
+        await asyncio.wait([slow])
+        await recorder.record(forecast("b"))
+        bucket.gate.set()
+    assert bucket.read(loose_name("b"))
 
 
 async def test_the_bucket_alone_is_enough_when_the_disk_fails(ledger, bucket):
