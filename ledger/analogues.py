@@ -42,26 +42,28 @@ class Analogues:
         self._index: Index | None = None
         self._stamp: tuple[object, ...] = ()
         self._fault = ""
-        self._first: Future[None] = Future()
-        self._first.set_running_or_notify_cancel()  # So that no waiter can cancel it.
+        # Done once the first whole index has been tried, and once there is anything to search.
+        self._first, self._usable = _milestone(), _milestone()
+        self._first.add_done_callback(lambda _: _reach(self._usable))
         self._thread: threading.Thread | None = None
         self._refresh_at = self._patience_ends = 0.0
         self._closed = threading.Event()
         self._in_model = threading.Lock()
 
     async def look_up(self, need: AnalogueNeed) -> AnalogueFact | None:
-        """Raises `LedgerError` if the ledger is unreadable, or its first index is not ready."""
+        """Raises `LedgerError` if the ledger is unreadable."""
         self._refresh_if_due()
         if not self._first.done():
             with suppress(TimeoutError):
                 async with asyncio.timeout(self._patience_ends - monotonic()):
                     await asyncio.wrap_future(self._first)
+            await asyncio.wrap_future(self._usable)
         if (index := self._index) is not None:
             if len(index) <= _MOST_ON_THE_LOOP and self._embed is None:
                 return index.look_up(need)
             return await asyncio.to_thread(index.look_up, need)
-        if self._fault or not self._first.done():
-            raise LedgerError(self._fault or "the resolved questions are still being indexed")
+        if self._fault:
+            raise LedgerError(self._fault)
         return None
 
     def is_idle(self) -> bool:
@@ -95,8 +97,7 @@ class Analogues:
         except LedgerError as error:
             self._fault = str(error)
         finally:
-            if not self._first.done():
-                self._first.set_result(None)
+            _reach(self._first)
         if fresh and (self._load_model or self._embed) and not self._closed.wait(EMBED_AFTER_S):
             try:
                 self._add_meanings(fresh)
@@ -119,6 +120,7 @@ class Analogues:
         latest = list(islice(history, FIRST_QUESTIONS))
         if self._index is None and len(latest) == FIRST_QUESTIONS:
             self._index = Index(latest)
+            _reach(self._usable)
         self._index, self._stamp = Index(chain(latest, history)), stamp
         return self._index
 
@@ -141,3 +143,14 @@ class Analogues:
         vectors = np.stack([known[text] for text in index.texts])
         self._vectors = dict(zip(index.texts, vectors, strict=True))
         index.learn_meanings(embed, vectors)
+
+
+def _milestone() -> Future[None]:
+    milestone: Future[None] = Future()
+    milestone.set_running_or_notify_cancel()  # So that no waiter can cancel it.
+    return milestone
+
+
+def _reach(milestone: Future[None]) -> None:
+    if not milestone.done():
+        milestone.set_result(None)

@@ -5,7 +5,7 @@ import secrets
 import threading
 import time
 from collections.abc import Iterator
-from itertools import chain, islice
+from itertools import chain
 from math import inf
 from pathlib import Path
 from sqlite3 import Connection
@@ -93,10 +93,14 @@ class Ledger:
     def resolved_questions(self) -> Iterator[ResolvedEvent]:
         """Each question with a decided outcome, the last logged first, without prices and prose."""
         outcomes = self.outcomes()
-        distinct = {q.keys: q for q in self._digested("questions", PackedQuestion)}
-        remaining = reversed(distinct.values())
-        while some := list(islice(remaining, _ROWS_A_READ)):
-            yield from outcomes.resolved(some)
+        seen: set[bytes] = set()
+        # A read at a time: the whole ledger's questions would leave a server that much larger.
+        with opened(self.file) as connection:
+            for read in (self._made_here, self._copied):
+                for batch in read(connection, "questions", PackedQuestion, last_first=True):
+                    new = {q.keys: q for q in reversed(batch) if q.keys not in seen}
+                    seen.update(new)
+                    yield from outcomes.resolved(list(new.values()))
 
     def history(self) -> History:
         """Every forecast with an outcome decided after it, in the columns that fitting reads."""
@@ -136,18 +140,27 @@ class Ledger:
             writer.stop()
 
     def _digested(self, column: str, kind: type[T]) -> Iterator[T]:
-        return chain.from_iterable(self._digested_lists(column, kind))
-
-    def _digested_lists(self, column: str, kind: type[T]) -> Iterator[list[T]]:
         with opened(self.file) as connection:
-            for row in connection.execute(f"SELECT name, count, {column} FROM copies"):
-                yield decode_rows([row], kind, self.on_damage)
-            connection.execute("BEGIN")  # Pruning must not move rows between the reads below.
-            first, last = connection.execute(
-                "SELECT (SELECT min(rowid) FROM digests), (SELECT max(rowid) FROM digests)"
-            ).fetchone()
-            for start in range(first, last + 1, _ROWS_A_READ) if last else ():
-                yield self._own_digested(connection, column, kind, start)
+            for read in (self._copied, self._made_here):
+                yield from chain.from_iterable(read(connection, column, kind))
+
+    def _copied(
+        self, connection: Connection, column: str, kind: type[T], *, last_first: bool = False
+    ) -> Iterator[list[T]]:
+        order = "name DESC" if last_first else "rowid"
+        for row in connection.execute(f"SELECT name, count, {column} FROM copies ORDER BY {order}"):
+            yield decode_rows([row], kind, self.on_damage)
+
+    def _made_here(
+        self, connection: Connection, column: str, kind: type[T], *, last_first: bool = False
+    ) -> Iterator[list[T]]:
+        connection.execute("BEGIN")  # Pruning must not move rows between the reads below.
+        first, last = connection.execute(
+            "SELECT (SELECT min(rowid) FROM digests), (SELECT max(rowid) FROM digests)"
+        ).fetchone()
+        starts = range(first, last + 1, _ROWS_A_READ) if last else range(0)
+        for start in reversed(starts) if last_first else starts:
+            yield self._own_digested(connection, column, kind, start)
 
     def _own_digested(
         self, connection: Connection, column: str, kind: type[T], start: int

@@ -3,7 +3,6 @@
 import asyncio
 import os
 import threading
-from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 
 import msgspec
@@ -147,20 +146,16 @@ async def test_the_latest_questions_serve_while_the_rest_are_indexed(monkeypatch
     monkeypatch.setattr(analogues, "FIRST_QUESTIONS", 3)
     monkeypatch.setattr(analogues, "FIRST_INDEX_S", 0)
     await remember(CHARTS)
-    reached, go_on = threading.Event(), threading.Event()
+    go_on = threading.Event()
 
     class Slow(Ledger):
         def resolved_questions(self):
             for number, question in enumerate(super().resolved_questions()):
                 if number == 3:
-                    reached.set()
                     go_on.wait(30)
                 yield question
 
     finder = Analogues(Slow(load_settings().home))
-    with suppress(LedgerError):  # It starts the indexing.
-        await finder.look_up(need(NEXT))
-    await asyncio.to_thread(reached.wait, 30)
     early = await finder.look_up(need(NEXT))
     go_on.set()
     assert early.count == 3
