@@ -1,9 +1,11 @@
 """gunicorn with uvicorn workers, configured from the settings alone."""
 
 import asyncio
+import ctypes
 import gc
 import logging
 import os
+import platform
 import shutil
 import signal
 import socket
@@ -24,6 +26,15 @@ from agent.settings import Settings
 _FETCHED_S, _ANSWERED_S, _CLOSED_S = 3, 7, 9
 # Metrics are in mapped files, and writing to one on a full disk kills the worker with SIGBUS.
 _MEMORY = "/dev/shm"
+_M_MMAP_THRESHOLD, _M_ARENA_MAX = -3, -8  # From malloc.h.
+
+
+def _reuse_freed_memory() -> None:
+    """glibc gives threads heaps of their own, and each stays as large as it has ever been."""
+    if platform.libc_ver()[0] == "glibc":
+        libc = ctypes.CDLL(None)
+        libc.mallopt(_M_ARENA_MAX, 1)
+        libc.mallopt(_M_MMAP_THRESHOLD, 1 << 20)  # Anything larger goes back when it is freed.
 
 
 class _Logger(Logger):  # type: ignore[misc]
@@ -88,6 +99,7 @@ class Runner(BaseApplication):  # type: ignore[misc]
         }
         # Our arrays are tiny: BLAS threads would only spin, and slow the start.
         os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+        _reuse_freed_memory()
         if workers > 1:
             # prometheus_client reads this when imported, which happens only in the workers.
             folder = tempfile.mkdtemp(prefix="moorline-metrics-", dir=scratch)
