@@ -6,6 +6,7 @@ from collections import Counter
 
 from ledger import documents
 from ledger.cloud.archive import FOLDS, LOOSE
+from ledger.digest import may_recur
 from ledger.store import Ledger
 
 
@@ -19,10 +20,11 @@ def audit(bucket, tally, settled, last_home):
         tables.add(record.get("table_version"))
         title, evidence = record["event"]["title"], record["evidence"]
         if title in winners and (evidence.get("kalshi") or evidence.get("polymarket")):
-            resolution = outcomes.of(documents.decode(line, record["id"]).event)
-            results = resolution.results if resolution else {}
+            event = documents.decode(line, record["id"]).event
+            results = resolution.results if (resolution := outcomes.of(event)) else {}
+            unknown = "may recur" if may_recur(event) else "no result"
             is_right = all(came == (label in winners[title]) for label, came in results.items())
-            found["no result" if not results else "right" if is_right else "wrong"] += 1
+            found[unknown if not results else "right" if is_right else "wrong"] += 1
     for forecast_id, told in tally.answers.items():
         if forecast_id not in stored:
             found["lost with warning" if forecast_id in tally.unstored else "lost silently"] += 1

@@ -56,6 +56,7 @@ def show(soak, seconds):
         "Of those, never reached the bucket": soak.found["lost with warning"],
         "Settled questions": len(soak.venues.settled),
         "Forecasts given the right result": soak.found["right"],
+        "Given none, as asked with no ticker, id or date": soak.found["may recur"],
         "Tables that served forecasts": soak.found["tables"],
         "Minutes": f"{seconds / 60:.1f}",
     }

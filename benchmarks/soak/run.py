@@ -24,7 +24,8 @@ from tests.support.server import environment, running_server
 
 WORKERS, CALLERS, BUDGET_USD = 3, 48, 5.0
 REFIT_HOUR, TROUBLE_HOURS, KILL_HOUR, VISIT_HOUR = 1, range(14, 20), 16, 22
-PAGES = ("/health", "/metrics", "/dashboard", "/dashboard/health", "/dashboard/forecasts")
+POLLED = ("/health", "/metrics")
+PAGES = ("/dashboard", "/dashboard/health", "/dashboard/forecasts")
 REFIT_S, RESEND_S = 300, 10
 
 
@@ -74,7 +75,6 @@ class Soak:
         settings = {
             "MOORLINE_DEADLINE_S": str(DEADLINE_S),
             "MOORLINE_LLM_BUDGET_USD": str(self.budget_usd),
-            "MOORLINE_TABLE_POLL_S": "5",
             "TMPDIR": str(self.disk.folder),
         }
         with running_server(self.disk.folder, self._env | settings, workers=WORKERS) as server:
@@ -106,7 +106,7 @@ class Soak:
             if hour == KILL_HOUR:
                 self._kill_a_worker()
             if hour == VISIT_HOUR:
-                self._tasks.create_task(self._visit())
+                self._tasks.create_task(self._visit(day))
             for _ in range(hour, self.requests, 24):
                 await self._room.acquire()
                 asking = self._tasks.create_task(self._caller.ask())
@@ -137,9 +137,10 @@ class Soak:
         """Workers that ended by themselves."""
         return len(self.workers_seen) - WORKERS - len(self.kills)
 
-    async def _visit(self):
-        """As an operator would. The dashboard pulls outcomes, which gives workers analogues."""
-        for page in PAGES:
+    async def _visit(self, day):
+        """The dashboard has workers read the whole record, so the first half goes without it."""
+        is_attended = self.days.index(day) >= len(self.days) / 2
+        for page in (*POLLED, *PAGES) if is_attended else POLLED:
             await self._caller.visit(page)
 
     async def _refit(self):
