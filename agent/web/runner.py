@@ -26,6 +26,9 @@ from agent.settings import Settings
 _FETCHED_S, _ANSWERED_S, _CLOSED_S = 3, 7, 9
 # Metrics are in mapped files, and writing to one on a full disk kills the worker with SIGBUS.
 _MEMORY = "/dev/shm"
+# A thread that is indexing the ledger keeps the interpreter this long each time that an answer or
+# a page lets go of it, which is dozens of times. Python's own setting is ten times longer.
+_THREAD_TURN_S = 0.0005
 _M_MMAP_THRESHOLD, _M_ARENA_MAX = -3, -8  # From malloc.h.
 
 
@@ -121,4 +124,5 @@ class Runner(BaseApplication):  # type: ignore[misc]
         app = create_app(self._settings)
         gc.freeze()
         gc.enable()
+        sys.setswitchinterval(_THREAD_TURN_S)
         return app
