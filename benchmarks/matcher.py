@@ -27,7 +27,7 @@ class Pair(msgspec.Struct, frozen=True):
     polymarket_close_time: datetime | None = None
 
     @property
-    def held_out(self) -> bool:
+    def in_second_half(self) -> bool:
         """Whole series fall on one side, as a series repeats one wording."""
         return zlib.crc32(self.kalshi_id.split("-")[0].encode()) % 2 == 1
 
@@ -74,8 +74,8 @@ def main() -> None:
     judged = [(pair, pair.judge()) for pair in pairs]
     seconds = perf_counter() - start
 
-    report("development", [row for row in judged if not row[0].held_out])
-    report("held out", [row for row in judged if row[0].held_out])
+    report("first half", [row for row in judged if not row[0].in_second_half])
+    report("second half", [row for row in judged if row[0].in_second_half])
     report("all", judged)
     print(f"{seconds / len(pairs) * 1e6:.0f} microseconds a pair")
     for pair, verdict in judged:
